@@ -1,0 +1,1 @@
+"""Rates you can trust."""
