@@ -1,0 +1,33 @@
+"""The decorator for every numba kernel, and the note that explains a slow first run."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, keep the result on disk, and release the GIL while running."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+class _CompileNote(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].__module__.startswith("truerate."):
+            self.said = True
+            logging.getLogger("truerate").warning(
+                "truerate is compiling its kernels. This happens once; later runs start at once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+# numba sends this event only when its cache has no entry.
+event.register("numba:compile", _CompileNote())

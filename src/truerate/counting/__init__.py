@@ -1,0 +1,1 @@
+"""A batch of codes in, additive counts out; and the sources that supply batches."""

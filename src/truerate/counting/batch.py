@@ -1,0 +1,100 @@
+"""A batch of coded rows, and the selections of its rows that counts are taken over."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.arrays import Bools, Floats, Ints
+from truerate.compiled import kernel
+
+_REMEMBERED = 256
+
+
+class Condition(NamedTuple):
+    feature: int
+    spans: tuple[tuple[int, int], ...]
+    """Half-open runs of the feature's codes."""
+
+
+Rule = tuple[Condition, ...]
+"""Conditions that all hold, ordered by feature."""
+
+
+class Rows(NamedTuple):
+    """Rows that meet `rule`, lie in one of `inside` (if given) and in none of `outside`."""
+
+    rule: Rule = ()
+    outside: tuple[Rule, ...] = ()
+    inside: tuple[Rule, ...] = ()
+
+
+class Batch:
+    """Selections are held as bits, eight rows a byte, so that combining them is nearly free."""
+
+    def __init__(self, codes: Sequence[Ints], sums: Floats) -> None:
+        """`codes` has an array for each feature; `sums` has shape (sums, rows)."""
+        self.size = sums.shape[1]
+        dtype = np.result_type(np.uint16, *{column.dtype for column in codes})
+        self.codes = np.array(codes, dtype).reshape(len(codes), self.size)
+        self.sums = np.ascontiguousarray(sums)
+        self._everything = _pack(np.ones(self.size, bool))
+        self._known: dict[Condition | tuple[Rule, ...], Ints] = {}
+
+    @cached_property
+    def flags(self) -> list[Ints | None]:
+        """For each sum that is only ever 0 or 1, the rows where it is 1: those can be counted."""
+        ones = self.sums == 1
+        plain = (ones | (self.sums == 0)).all(axis=1)
+        return [_pack(row) if is_plain else None for row, is_plain in zip(ones, plain, strict=True)]
+
+    def bits(self, rows: Rows) -> Ints:
+        parts = [self._condition(condition) for condition in rows.rule]
+        if rows.inside:
+            parts.append(self._union(rows.inside))
+        if rows.outside:
+            parts.append(~self._union(rows.outside))
+        return reduce(np.bitwise_and, parts, self._everything)
+
+    def _condition(self, condition: Condition) -> Ints:
+        if (known := self._known.get(condition)) is not None:
+            return known
+        codes = self.codes[condition.feature]
+        # Codes are unsigned, so those below a span wrap round to far above it.
+        inside = (codes - low < high - low for low, high in condition.spans)
+        return self._remember(condition, _pack(reduce(np.logical_or, inside)))
+
+    def _union(self, rules: tuple[Rule, ...]) -> Ints:
+        if (known := self._known.get(rules)) is not None:
+            return known
+        return self._remember(rules, reduce(np.bitwise_or, (self.bits(Rows(r)) for r in rules)))
+
+    def _remember(self, key: Condition | tuple[Rule, ...], bits: Ints) -> Ints:
+        if len(self._known) >= _REMEMBERED:
+            self._known = {}
+        self._known[key] = bits
+        return bits
+
+
+def _pack(mask: Bools) -> Ints:
+    return np.packbits(mask, bitorder="little")
+
+
+def positions(bits: Ints) -> Ints:
+    """The numbers of the rows whose bit is set."""
+    # The kernel writes one place past the last row that it keeps.
+    found = np.empty(int(np.bitwise_count(bits).sum()) + 1, np.uint32)
+    _positions(bits, found)
+    return found[:-1]
+
+
+@kernel
+def _positions(bits: Ints, found: Ints) -> None:
+    at = 0
+    for byte in range(len(bits)):
+        flags = np.int64(bits[byte])
+        if flags:
+            for bit in range(8):
+                found[np.uint64(at)] = 8 * byte + bit
+                at += flags >> bit & 1

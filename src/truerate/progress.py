@@ -1,0 +1,24 @@
+"""Long work names its stage here, and whoever is watching draws it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Watcher = Callable[[str, float], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def advance(stage: str, done: float) -> None:
+    """Report the stage now starting, and the share of the whole job that is done."""
+    if watcher := _watcher.get():
+        watcher(stage, done)
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)

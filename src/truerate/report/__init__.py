@@ -1,0 +1,1 @@
+"""Draws results. Computes nothing, and knows no kind of result: each one describes itself."""

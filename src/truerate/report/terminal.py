@@ -1,0 +1,62 @@
+"""A view as lines of text."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from truerate.report.view import Section, View
+
+_GAP = "  "
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that data cannot move the cursor or recolour the screen.
+
+    >>> print(printable("a\\x1b[31m\\nb"))
+    a\\x1b[31m\\nb
+    """
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def render(view: View, width: int) -> Text:
+    lines = [*_wrapped(view.headline, width, "bold"), *_wrapped(view.context, width)]
+    for section in view.sections:
+        lines += [Text(), *_wrapped(section.title, width, "bold"), *_table(section, width)]
+    if view.notes:
+        lines.append(Text())
+    for note in view.notes:
+        lines += _wrapped(note, width, "dim", _GAP)
+    return Text("\n").join(lines)
+
+
+def _wrapped(text: str, width: int, style: str = "", indent: str = "") -> list[Text]:
+    lines = textwrap.wrap(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
+    return [Text(line, style) for line in lines]
+
+
+def _table(section: Section, width: int) -> Iterator[Text]:
+    """One line a row where that fits; else each label gets its own line above its figures."""
+    rows = [[printable(cell) for cell in row] for row in (section.header, *section.rows)]
+    digits = len(str(len(section.rows))) if section.numbered else 0
+    margin = " " * (digits + len(_GAP)) if digits else ""
+    widths = [max(cell_len(row[at]) for row in rows) for at in range(len(section.header))]
+    fits = len(margin) + sum(widths) + len(_GAP) * (len(widths) - 1) <= width
+    for number, (label, *figures) in enumerate(rows):
+        lead = f"{number:>{digits}}{_GAP}" if number and digits else margin
+        style = "cyan" if number else "dim"
+        numbers = Text(_aligned(figures, widths[1:]), "" if number else "dim")
+        if fits:
+            yield Text.assemble(lead, (label, style), " " * (widths[0] - cell_len(label)), numbers)
+            continue
+        if number:
+            yield from _wrapped(lead + label, width, style, margin)
+        yield Text.assemble(margin, numbers)
+
+
+def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
+    pairs = zip(cells, widths, strict=True)
+    return "".join(_GAP + " " * (width - cell_len(cell)) + cell for cell, width in pairs)

@@ -1,0 +1,54 @@
+"""One plain description of a result, from which every format is drawn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table whose first column is a label, and whose others are figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numbered: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    headline: str
+    context: str
+    sections: Sequence[Section]
+    notes: Sequence[str]
+
+
+def percent(share: float | None) -> str:
+    """
+    >>> [percent(share) for share in (0.5, 0.0245, 0.00012, 0, 0.9999, None)]
+    ['50.0%', '2.45%', '0.012%', '0%', '99.99%', '–']
+    """
+    if share is None or math.isnan(share):
+        return "–"
+    size = abs(share) * 100
+    if size in (0, 100):
+        return f"{share:.0%}"
+    edge = min(size, abs(100 - size))
+    decimals = max(1 if size >= 10 else 2, (size < 1) - math.floor(math.log10(edge) + 1e-9))
+    return f"{share:.{min(decimals, 8)}%}"
+
+
+def rough_percent(share: float) -> str:
+    return f"{share:.0%}" if 0.095 <= share <= 0.99 else f"{float(f'{share * 100:.2g}'):g}%"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(number: float, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,.0f} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,1 @@
+"""Conditions, their prices, and the search for segments."""

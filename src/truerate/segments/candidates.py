@@ -1,0 +1,156 @@
+"""Which segments are counted directly, and the budget for them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.arrays import Floats, Ints
+from truerate.counting.batch import Condition, Rule
+from truerate.counting.tables import Layout, offsets
+from truerate.segments.prices import FeaturePrices, Prices
+from truerate.tables.features import FEW_VALUES
+
+GRID_AT_DEPTH = {1: 128, 2: 32, 3: 8}
+"""Into how many bins an ordered feature is cut, by the number of conditions."""
+
+SHORT_RUNS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
+"""Alone, a feature is also tried in runs of this many fine bins, which finds a short outage."""
+
+# The budget of each depth.
+MAX_CELLS = 6_000_000
+MAX_CANDIDATES = 100_000_000
+MIN_TABLES, MAX_TABLES, TABLE_ROWS = 2_600, 30_000, 2_500_000_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A feature's codes merged into bins, and the runs of bins that are tried as conditions."""
+
+    feature: int
+    bounds: Ints
+    """The first code of each bin, and one past the last code."""
+    low: Ints
+    high: Ints
+    prices: Floats
+
+    def condition(self, option: int) -> Condition:
+        span = int(self.bounds[self.low[option]]), int(self.bounds[self.high[option]])
+        return Condition(self.feature, (span,))
+
+
+class Options(NamedTuple):
+    """Every axis's options end to end, for kernels. The padding axis has one, which is free."""
+
+    starts: Ints
+    low: Ints
+    high: Ints
+    prices: Floats
+
+
+class Plan:
+    """Count tables of one depth, and the candidates inside them."""
+
+    def __init__(self, axes: Sequence[Axis], tables: Ints) -> None:
+        """`tables` has shape (tables, depth) and holds positions in `axes`."""
+        self.axes, self.depth = axes, tables.shape[1]
+        lookups = [
+            (a.feature, np.repeat(np.arange(len(a.bounds) - 1), np.diff(a.bounds))) for a in axes
+        ]
+        self.layout = Layout.of(lookups, np.pad(tables + 1, ((0, 0), (3 - self.depth, 0))))
+        self.options = Options(
+            offsets([1, *(len(axis.low) for axis in axes)]),
+            np.concatenate([[0], *(axis.low for axis in axes)]).astype(np.uint32),
+            np.concatenate([[1], *(axis.high for axis in axes)]).astype(np.uint32),
+            np.concatenate([[0.0], *(axis.prices for axis in axes)]),
+        )
+        self.candidates = int(np.diff(self.options.starts)[self.layout.tables].prod(axis=1).sum())
+
+    @classmethod
+    def of_each(cls, axes: Sequence[Axis]) -> "Plan":
+        return cls(axes, np.arange(len(axes))[:, None])
+
+    def rule(self, table: int, options: Sequence[int]) -> Rule:
+        pairs = zip(self.layout.tables[table].tolist(), options, strict=True)
+        return tuple(self.axes[axis - 1].condition(option) for axis, option in pairs if axis)
+
+
+class Candidates:
+    def __init__(self, prices: Prices, rows: int, sums: int) -> None:
+        self.prices = prices
+        self.plans: dict[int, Plan] = {}
+        self.partial = set(range(len(GRID_AT_DEPTH) + 1, prices.depth + 1))
+        """The depths at which some candidates are reached only by extending good parents."""
+        axes = {
+            depth: [_axis(index, own, depth) for index, own in enumerate(prices.features)]
+            for depth in GRID_AT_DEPTH
+            if depth <= prices.depth
+        }
+        for depth, own in axes.items():
+            tables = _affordable(own, depth, rows, MAX_CELLS * 2 / sums)
+            if len(tables) < math.comb(len(own), depth):
+                self.partial.add(depth)
+            if len(tables):
+                self.plans[depth] = Plan(own, tables)
+        self.fine = [Plan.of_each([axis]) for axis in axes[1]]
+        """For each feature alone, a plan that counts every code."""
+        self.coarse = Plan.of_each(axes[min(2, prices.depth)])
+        """Every feature alone, in fewer bins."""
+
+
+def _affordable(axes: Sequence[Axis], depth: int, rows: int, max_cells: float) -> Ints:
+    """The choices of features that fit the budget, smallest tables first; all of them at depth 1."""
+    allowed = min(max(MIN_TABLES, TABLE_ROWS / rows), MAX_TABLES)
+    if depth > 1 and math.comb(len(axes), depth) > allowed:
+        return np.zeros((0, depth), np.int64)
+    tables = np.array(list(combinations(range(len(axes)), depth)))
+    if depth == 1:
+        return tables
+    cells = np.array([len(axis.bounds) - 1.0 for axis in axes])[tables].prod(axis=1)
+    options = np.array([float(len(axis.low)) for axis in axes])[tables].prod(axis=1)
+    size = np.maximum(cells / max_cells, options / MAX_CANDIDATES)
+    order = np.argsort(size, kind="stable")
+    used = np.maximum(cells[order].cumsum() / max_cells, options[order].cumsum() / MAX_CANDIDATES)
+    if used[-1] <= 1:
+        return tables
+    # Once the search cannot be complete, large tables are not worth their time. Tables of equal
+    # size stay or go together, so that the order of the columns does not matter.
+    fitting: Ints = tables[size < size[order][np.argmax(used > 0.25)]]
+    return fitting
+
+
+def _axis(index: int, prices: FeaturePrices, depth: int) -> Axis:
+    feature = prices.feature
+    size = feature.size
+    grid = prices.grids[GRID_AT_DEPTH[depth]] if prices.ordered else np.array([0, size])
+    every_code = depth == 1 or size <= FEW_VALUES or not prices.ordered
+    bounds = np.arange(size + 1) if every_code else grid
+    first, last = _pairs(len(grid))
+    low, high = (grid[first], grid[last]) if every_code else (first, last)
+    wanted = (high - low < len(bounds) - 1) | feature.has_missing
+    low, high = low[wanted], high[wanted]
+    if every_code:
+        finer = depth == 1 and prices.ordered and len(grid) <= size
+        low, high = _with_runs(low, high, size, SHORT_RUNS if finer else (1,))
+    if feature.has_missing:
+        low, high = np.append(low, len(bounds) - 1), np.append(high, len(bounds))
+        bounds = np.append(bounds, size + 1)
+    return Axis(index, bounds, low, high, prices.of_ranges(bounds[low], bounds[high]))
+
+
+def _with_runs(low: Ints, high: Ints, size: int, lengths: Sequence[int]) -> tuple[Ints, Ints]:
+    """These ranges, and every run of codes that has one of the lengths."""
+    other = ~np.isin(high - low, lengths)
+    starts = [np.arange(size - length + 1) for length in lengths]
+    ends = [own + length for own, length in zip(starts, lengths, strict=True)]
+    return np.concatenate([*starts, low[other]]), np.concatenate([*ends, high[other]])
+
+
+@cache
+def _pairs(boundaries: int) -> tuple[Ints, Ints]:
+    first, last = np.triu_indices(boundaries, 1)
+    return first, last

@@ -1,0 +1,66 @@
+"""Columns that all but restate the outcome: either a leak, or the whole cause."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from truerate.arrays import Floats
+from truerate.counting.batch import Condition, Rows
+from truerate.segments.prices import MAX_LISTED
+from truerate.segments.setting import Proposal, Setting
+from truerate.segments.settle import spans_of
+from truerate.tables.features import Feature, Spans
+
+MIN_HELD, MIN_RATE = 0.9, 0.8
+"""The share of all failures that a giveaway holds, and the share of its rows that fail."""
+
+_MAX_VALUES = 50
+_CUT_RATES = (0.5, 0.3, 0.7, 0.1, 0.4, 0.6, 0.2, 0.8)
+
+
+def find_giveaways(setting: Setting) -> list[Proposal]:
+    """For each column that has one, its condition that restates the outcome best."""
+    screen = setting.measure.outcome
+    if screen is None:
+        return []
+    plan = setting.candidates.plans[1]
+    (counts,) = setting.source.count([setting.tables(plan, Rows())])
+    found: dict[str, list[tuple[float, Proposal]]] = {}
+    for index, prices in enumerate(setting.prices.features):
+        own = counts[:, plan.layout.starts[index] : plan.layout.starts[index + 1]]
+        all_failures, all_rows = screen.pair(own.sum(axis=1))
+        for spans in _telling(prices.feature, *screen.pair(own)):
+            sums = sum(own[:, low:high].sum(axis=1) for low, high in spans)
+            failures, rows = screen.pair(np.asarray(sums))
+            # Where nearly everything fails, any large set of rows would meet the first two rules.
+            if (
+                failures >= MIN_HELD * all_failures
+                and failures >= MIN_RATE * rows
+                and rows - failures <= (all_rows - all_failures) / 2
+            ):
+                proposal = Proposal((Condition(index, spans),), screen)
+                evidence = screen.surprise(np.asarray(sums)) - setting.prices.of(proposal.rule)
+                if evidence >= setting.admit + 1:
+                    found.setdefault(prices.feature.column, []).append((evidence, proposal))
+    return [max(own, key=lambda scored: scored[0])[1] for own in found.values()]
+
+
+def _telling(feature: Feature, failures: Floats, rows: Floats) -> Iterator[Spans]:
+    """The conditions worth checking: for several rates, those that gather the codes above it."""
+    size = feature.size
+    if feature.has_missing:
+        yield ((size, size + 1),)
+        yield ((0, size),)
+    if failures[failures >= rows * MIN_RATE / 2].sum() < failures.sum() * MIN_HELD / 2:
+        return
+    for rate in _CUT_RATES:
+        gain = failures[:size] - rate * rows[:size]
+        if feature.roundness is not None:
+            before = np.concatenate([[0], np.cumsum(gain)])
+            high = int((before - np.minimum.accumulate(before)).argmax())
+            if high:
+                yield ((int(before[:high].argmin()), high),)
+        codes = np.flatnonzero(gain > 0)
+        short = len(codes) <= _MAX_VALUES or size - len(codes) <= MAX_LISTED
+        if feature.listable and len(codes) and short:
+            yield spans_of(codes)

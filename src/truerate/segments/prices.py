@@ -1,0 +1,126 @@
+"""What it costs to name a segment, which is also its correction for multiple tests.
+
+Every segment that could ever be proposed gets a share of alpha, exp(−price), and the shares sum to
+at most 1. A segment is significant when p·exp(price) ≤ alpha. That is a weighted Bonferroni
+correction, so it holds however the search came upon the segment. Few conditions, few values and
+round cuts are cheap, so the search prefers what a person would write.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from truerate.arrays import Floats, Ints
+from truerate.counting.batch import Rule
+from truerate.tables.cuts import tail_weighted
+from truerate.tables.features import Feature, Spans
+
+MAX_LISTED = 6
+"""The most values that one condition lists."""
+
+GRIDS = (4, 8, 32, 128, 512)
+
+# Shares of one feature's budget. Those that apply to any one feature sum to less than 1.
+_MISSING = 0.05
+_RANGE_END = 0.42  # each end is open or cut with this share, so ranges take 3.5 × 0.42² = 0.62
+_LIST_UNORDERED, _LIST_ORDERED = 0.88, 0.3
+_LONGER_LIST = 0.22
+_ALL_BUT = 0.01
+
+
+def log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+class FeaturePrices:
+    """The price of each condition on one feature, and its grids of round cuts."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature = feature
+        roundness = feature.roundness
+        self.ordered = roundness is not None
+        self.grids: dict[int, Ints] = {}
+        self.ends: Floats = np.zeros(0)
+        """For each boundary 0 … size, the price of a range ending there."""
+        if roundness is not None:
+            self.grids = _grids(feature.rows, roundness)
+            self.ends = self._end_prices()
+
+    def _end_prices(self) -> Floats:
+        size = self.feature.size
+        if self.feature.cyclic:
+            return np.full(size + 1, math.log(size / math.sqrt(0.6)))
+        share = np.full(size + 1, 1 / max(size - 1, 1))
+        for grid in self.grids.values():
+            share[grid[1:-1]] += 1 / max(len(grid) - 2, 1)
+        share /= len(self.grids) + 1
+        share[[0, size]] = 1
+        prices: Floats = -np.log(share * _RANGE_END)
+        return prices
+
+    def of_list(self, values: int) -> float:
+        size, share = self.feature.size, _LIST_ORDERED if self.ordered else _LIST_UNORDERED
+        if values > max(MAX_LISTED, size / 2):
+            values, share = size - values, _ALL_BUT
+        share *= 1 - _LONGER_LIST
+        return log_choose(size, values) - math.log(share) - (values - 1) * math.log(_LONGER_LIST)
+
+    def of_ranges(self, low: Ints, high: Ints) -> Floats:
+        """Prices of runs of codes. Without an order, a run is one code or all of them."""
+        size = self.feature.size
+        prices = np.full(len(low), -math.log(_MISSING))
+        present = low < size
+        if self.ordered:
+            prices[present] = self.ends[low[present]] + self.ends[high[present]]
+        single = present & (high - low == 1) & (size > 1)
+        value = self.of_list(1)
+        prices[single] = np.minimum(prices[single], value) if self.ordered else value
+        return prices
+
+    def of(self, spans: Spans) -> float:
+        (low, high), size = spans[0], self.feature.size
+        values = sum(end - start for start, end in spans)
+        if len(spans) == 1 and (self.ordered or values in (1, size)):
+            return float(self.of_ranges(np.array([low]), np.array([high]))[0])
+        if self.feature.cyclic and len(spans) == 2 and (low, spans[1][1]) == (0, size):
+            return min(2 * float(self.ends[0]), self.of_list(values))
+        return self.of_list(values)
+
+
+class Prices:
+    def __init__(self, features: Sequence[Feature], depth: int) -> None:
+        self.features = [FeaturePrices(feature) for feature in features]
+        self.depth = min(depth, len(features))
+
+    def of_choice(self, conditions: int, kept: int = 0) -> float:
+        """The price of picking the features for `conditions`, of which `kept` are given."""
+        return log_choose(len(self.features) - kept, conditions - kept)
+
+    def of_shape(self, conditions: int) -> float:
+        """Each depth has an equal share (Webb's layers), split evenly between choices of features."""
+        return math.log(self.depth) + self.of_choice(conditions)
+
+    def of_conditions(self, rule: Rule) -> float:
+        return sum(self.features[feature].of(spans) for feature, spans in rule)
+
+    def of(self, rule: Rule) -> float:
+        return self.of_shape(len(rule)) + self.of_conditions(rule)
+
+
+def _grids(rows: Floats, roundness: Ints) -> dict[int, Ints]:
+    """For each grid, the boundaries of at most that many bins: the roundest cut near each step."""
+    size = len(rows)
+    place = tail_weighted(np.cumsum(rows)[:-1] / rows.sum())
+    grids: dict[int, Ints] = {}
+    for bins in GRIDS:
+        if size <= bins:
+            grids[bins] = np.arange(size + 1)
+            continue
+        step = np.rint(place * bins).clip(1, bins - 1)
+        distance = np.abs(place * bins - step)
+        # A cut far out in a tail serves only if its step has no other, however round it is.
+        order = np.argsort(step * 1e6 + (distance > 0.5) * 1e5 + roundness + distance / 2)
+        firsts = np.flatnonzero(np.diff(step[order], prepend=0))
+        grids[bins] = np.concatenate([[0], order[firsts] + 1, [size]])
+    return grids

@@ -1,0 +1,151 @@
+"""The result of a search."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from truerate.arrays import Bools
+from truerate.errors import listing
+from truerate.report.view import Section, View, counted, p_value, percent, rough_percent
+from truerate.results import Record, Result, row_notes
+from truerate.tables import sql
+from truerate.tables.frames import load
+
+_SCHEMA = {
+    "description": pl.String,
+    "sql": pl.String,
+    "rows": pl.Int64,
+    **dict.fromkeys(["value", "low", "high", "smoothed", "p_value"], pl.Float64),
+    "failures": pl.Int64,
+    "excess": pl.Float64,
+}
+
+
+@dataclass(frozen=True)
+class Segment(Record):
+    """Rows that stand out. The figures describe all the analysed rows that `sql` selects."""
+
+    description: str
+    sql: str
+    """A WHERE condition in DuckDB's dialect."""
+    rows: int
+    value: float
+    low: float
+    high: float
+    """With `low`, a 95% interval that allows for the segment's having been picked as extreme."""
+    smoothed: float
+    p_value: float
+    """Corrected for every segment that the search could have named."""
+    failures: int
+    excess: float
+    """Failures beyond those that the prior rate would give."""
+
+    def mask(self, data: Any) -> Bools:
+        """For each row of `data`, which may be new data, whether it is in the segment."""
+        return sql.holds(load(data), self.sql, "segment")
+
+
+@dataclass(frozen=True, repr=False)
+class Segments(Result):
+    measure: str
+    rows: int
+    failures: int
+    overall: float
+    baseline: float | None
+    strength: float
+    segments: list[Segment]
+    giveaways: list[Segment]
+    """Conditions that all but restate the outcome. Their columns were left out of the search."""
+    skipped: dict[str, str]
+    found: int
+    """How many segments were found, shown or not."""
+    more: bool
+    """Whether there are significant segments beyond those shown."""
+    exhaustive: bool
+    """False if some candidates were reached only by extending the best shorter ones."""
+    covered_rows: int
+    covered_failures: int
+    """With `covered_rows`, what the shown segments hold together."""
+    left_out: int
+    null_conditions: int
+    _lowest: bool
+    _labels: list[str]
+
+    @property
+    def alarming(self) -> bool:
+        return bool(self.segments or self.giveaways)
+
+    def to_polars(self) -> pl.DataFrame:
+        return pl.DataFrame([segment.to_dict() for segment in self.segments], _SCHEMA)
+
+    def view(self) -> View:
+        sections = []
+        if self.giveaways:
+            title = (
+                "Giveaways: each all but restates the outcome, so it is a leak or the whole cause"
+            )
+            labels = [segment.description for segment in self.giveaways]
+            sections.append(_section(title, labels, self.giveaways, numbered=False))
+        if self.segments:
+            title = "Segments, with those columns left out" if self.giveaways else ""
+            sections.append(_section(title, self._labels, self.segments, numbered=True))
+        context = (
+            f"{counted(self.failures, 'failure')} in {counted(self.rows, 'row')}:"
+            f" {percent(self.overall)} overall"
+            + ("" if self.baseline is None else f", against a baseline of {percent(self.baseline)}")
+            + f". Smoothing strength: {counted(self.strength, 'row')}."
+        )
+        return View(self._headline(), context, sections, self._notes())
+
+    def _headline(self) -> str:
+        if not self.failures:
+            return "Nothing stands out: there are no failures."
+        if self.failures == self.rows:
+            return "Nothing stands out: every row fails."
+        if not self.segments:
+            return "Nothing stands out" + (" but the giveaways." if self.giveaways else ".")
+        return (
+            f"{counted(len(self.segments), 'segment')} hold{'s' * (len(self.segments) == 1)}"
+            f" {'only ' * self._lowest}{rough_percent(self.covered_failures / self.failures)} of the"
+            f" failures in {rough_percent(self.covered_rows / self.rows)} of the rows."
+        )
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self.more:
+            hidden = self.found - len(self.segments)
+            notes.append(
+                (f"{hidden:,} more found" if hidden else "There are more")
+                + "; raise top to see them. The one with the largest excess is always listed."
+            )
+        if not self.exhaustive:
+            notes.append(
+                "Not exhaustive: the largest combinations were tried from the best parents."
+            )
+        by_reason = defaultdict(list)
+        for column, reason in self.skipped.items():
+            by_reason[reason].append(column)
+        if by_reason:
+            groups = (f"{listing(columns)} ({reason})" for reason, columns in by_reason.items())
+            notes.append(f"Not searched: {'; '.join(groups)}.")
+        return notes + row_notes(self.left_out, self.null_conditions)
+
+
+def _section(title: str, labels: list[str], segments: list[Segment], numbered: bool) -> Section:
+    header = ["segment", "rows", "failures", "rate", "95% interval", "smoothed", "excess", "p"]
+    rows = [
+        [
+            label,
+            f"{segment.rows:,}",
+            f"{segment.failures:,}",
+            percent(segment.value),
+            f"{percent(segment.low)} – {percent(segment.high)}",
+            percent(segment.smoothed),
+            f"{segment.excess:+,.0f}",
+            p_value(segment.p_value),
+        ]
+        for label, segment in zip(labels, segments, strict=True)
+    ]
+    return Section(title, header, rows, numbered)

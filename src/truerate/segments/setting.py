@@ -1,0 +1,129 @@
+"""What the stages of one search share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.arrays import Floats
+from truerate.counting.batch import Rows, Rule
+from truerate.counting.source import Source
+from truerate.counting.tables import Tables
+from truerate.measures.base import Measure, Screen
+from truerate.segments.candidates import Candidates, Plan
+from truerate.segments.prices import Prices
+from truerate.segments.scan import Bars, Boxes, scan
+
+# −ln p exceeds the log-likelihood ratio by about this much in the tail that matters here.
+_TAIL_ALLOWANCE = 2.5
+
+
+class Proposal(NamedTuple):
+    rule: Rule
+    screen: Screen
+
+
+class Scored(NamedTuple):
+    proposal: Proposal
+    lift: float
+    evidence: float
+    excess: float
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """Boxes that a scan found in the rows of `parent`. Only the best are ever turned into rules."""
+
+    plan: Plan
+    parent: Rule
+    screen: Screen
+    boxes: Boxes
+
+    @property
+    def lift(self) -> Floats:
+        lift: Floats = self.screen.lift(self.boxes.failures, self.boxes.rows)
+        return lift
+
+    @property
+    def evidence(self) -> Floats:
+        return self.boxes.evidence
+
+    def scored(self, index: int) -> Scored:
+        table, options, failures, rows, evidence = (field[index] for field in self.boxes)
+        rule = tuple(sorted(self.parent + self.plan.rule(table, options)))
+        lift, excess = self.screen.lift(failures, rows), failures - rows * self.screen.prior
+        return Scored(Proposal(rule, self.screen), float(lift), float(evidence), float(excess))
+
+
+def best(scans: Sequence[Scanned], by: str, most: int) -> list[Scored]:
+    """The best different proposals, by "lift" or by "evidence"; of equals, the shortest first."""
+    if not scans:
+        return []
+    scores = np.concatenate([getattr(scanned, by) for scanned in scans])
+    evidence = np.concatenate([scanned.evidence for scanned in scans])
+    sizes = [len(scanned.evidence) for scanned in scans]
+    owner, starts = np.repeat(np.arange(len(scans)), sizes), np.cumsum([0, *sizes])
+    found: dict[Proposal, Scored] = {}
+    for index in np.lexsort((-evidence, -scores)):
+        if len(found) == most:
+            break
+        scored = scans[owner[index]].scored(index - starts[owner[index]])
+        found.setdefault(scored.proposal, scored)
+    return list(found.values())
+
+
+@dataclass(frozen=True)
+class Setting:
+    source: Source
+    measure: Measure
+    candidates: Candidates
+    alpha: float
+
+    @property
+    def prices(self) -> Prices:
+        return self.candidates.prices
+
+    @property
+    def admit(self) -> float:
+        """The evidence at which a proposal is about significant. The exact test comes later."""
+        return -math.log(self.alpha) - _TAIL_ALLOWANCE
+
+    def needed(self, conditions: int, kept: int) -> float:
+        """By how much the conditions beyond `kept` must beat their own prices to stay in a rule."""
+        return self.prices.of_choice(conditions, kept) + self.admit + 1.5
+
+    def tables(self, plan: Plan, rows: Rows) -> Tables:
+        return Tables(plan.layout, rows, self.measure.screened_sums)
+
+    def corrected(self, sums: Floats, proposal: Proposal) -> float:
+        return correct(self.measure.p_value(sums, proposal.screen), self.prices.of(proposal.rule))
+
+    def scan(
+        self,
+        plan: Plan,
+        parent: Rule,
+        counts: Floats,
+        screen: Screen,
+        plain: int = 0,
+        peels: int = 1,
+    ) -> tuple[Scanned, Scanned]:
+        """The severe and the likely boxes. With `plain`, that many a table, significant or not."""
+        depth = len(parent) + plan.depth
+        one, two, three = (self.needed(depth, max(depth - n, 0)) for n in (1, 2, 3))
+        base = self.prices.of_shape(depth) + self.prices.of_conditions(parent)
+        bars = Bars(base, -math.inf if plain else self.admit, (one, two, three))
+        taken = {condition.feature for condition in parent}
+        found = []
+        for boxes in scan(plan, counts, screen, bars, plain or 1, peels):
+            if taken:
+                # Plans that extend a parent have one table a feature, in order.
+                fresh = np.array([table not in taken for table in boxes.table.tolist()], bool)
+                boxes = Boxes(*(field[fresh] for field in boxes))  # type: ignore[arg-type]
+            found.append(Scanned(plan, parent, screen, boxes))
+        return found[0], found[1]
+
+
+def correct(p_value: float, price: float) -> float:
+    return math.exp(min(0.0, math.log(max(p_value, 1e-300)) + price))

@@ -1,0 +1,39 @@
+"""Exact tails and intervals for a count of failures."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+
+def binomial_tail(failures: float, rows: float, rate: float) -> float:
+    """P(at least this many failures) when each row fails at `rate`."""
+    return float(special.betainc(failures, rows - failures + 1, rate)) if failures > 0 else 1.0
+
+
+def fisher_tail(failures: float, rows: float, all_failures: float, all_rows: float) -> float:
+    """P(at least this many failures) in rows drawn at random from all rows: Fisher's exact test."""
+    mean = rows * all_failures / all_rows
+    if failures <= mean:
+        # The tail is then a half or more, and no test turns on its digits.
+        return 1.0
+    last = min(rows, all_failures, failures + 10 * math.sqrt(mean) + 50)
+    counts = np.arange(failures, last + 1)
+    log_terms = (
+        _log_choose(all_failures, counts)
+        + _log_choose(all_rows - all_failures, rows - counts)
+        - _log_choose(all_rows, np.float64(rows))
+    )
+    return min(1.0, float(np.exp(log_terms).sum()))
+
+
+def exact_bounds(failures: float, rows: float, below: float, above: float) -> tuple[float, float]:
+    """Clopper-Pearson bounds, which the true rate is under or over with at most these chances."""
+    low = special.betaincinv(failures, rows - failures + 1, below) if failures > 0 else 0.0
+    high = special.betainccinv(failures + 1, rows - failures, above) if failures < rows else 1.0
+    return float(low), float(high)
+
+
+def _log_choose(n: float, k: np.ndarray | np.float64) -> np.ndarray:
+    log_ways: np.ndarray = -np.log1p(n) - special.betaln(n - k + 1, k + 1)
+    return log_ways

@@ -1,0 +1,1 @@
+"""Files and frames in; each column's type; small integer codes and their labels."""

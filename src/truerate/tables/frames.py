@@ -1,0 +1,109 @@
+"""Whatever the user passes as data becomes a `Table`."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from truerate.errors import InputError, first_line, listing
+from truerate.tables.files import read
+from truerate.tables.table import Table
+
+
+def load(data: Any, argument: str = "data") -> Table:
+    """Accept a pandas, polars or Arrow table, a dict of columns, or one or more paths."""
+    table = _as_table(data, argument)
+    if not table.names or not table.height:
+        raise InputError(f"{argument} has no rows; pass a table with a header and at least one row")
+    return table
+
+
+def as_series(values: Any, argument: str) -> pl.Series:
+    """A list, an array or any library's column as a polars series, by position."""
+    try:
+        if _is_pandas(values, "Series"):
+            return _from_pandas(values).alias(argument)
+        series = pl.Series(argument, values, strict=False)
+        if series.dtype == pl.Object:
+            series = pl.Series(argument, series.to_list(), strict=False)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{argument} must hold one value a row: {first_line(error)}") from error
+    return series
+
+
+def _as_table(data: Any, argument: str) -> Table:
+    if isinstance(data, pl.DataFrame):
+        return Table.of(data)
+    if isinstance(data, pl.LazyFrame):
+        return Table.of(data.collect())
+    if _is_paths(data):
+        return Table.of(read(data))
+    if _is_pandas(data, "DataFrame"):
+        at = _positions(data.columns)
+        return Table(
+            tuple(at),
+            len(data),
+            lambda name: _from_pandas(data.iloc[:, at[name]]).alias(name),
+            data,
+        )
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
+        at = _positions(data.column_names)
+        return Table(
+            tuple(at), len(data), lambda name: _from_arrow(data.column(name)).alias(name), data
+        )
+    if isinstance(data, Mapping):
+        columns = [as_series(values, str(name)) for name, values in data.items()]
+        if len({len(column) for column in columns}) > 1:
+            raise InputError(f"the columns of {argument} differ in length")
+        return Table.of(pl.DataFrame(columns))
+    raise InputError(
+        f"{argument} must be a pandas, polars or pyarrow table, or the path of a file;"
+        f" got {type(data).__name__}"
+    )
+
+
+def _is_paths(data: Any) -> bool:
+    paths = data if isinstance(data, list | tuple) else [data]
+    return bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def _is_pandas(data: Any, kind: str) -> bool:
+    # Whoever holds a pandas object has imported pandas; nobody else should pay for that import.
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, getattr(pandas, kind))
+
+
+def _positions(labels: Iterable[object]) -> dict[str, int]:
+    names = [str(label) for label in labels]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"several columns are named {listing(repeated)}; rename or drop one")
+    return {name: position for position, name in enumerate(names)}
+
+
+def _from_arrow(column: Any) -> pl.Series:
+    series = pl.Series(column)
+    if getattr(column.type, "ordered", False) and series.dtype == pl.Categorical and len(series):
+        first = column.unify_dictionaries().chunk(0) if hasattr(column, "chunks") else column
+        return series.cast(pl.Enum(first.dictionary.to_pylist()))
+    return series
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    import pandas as pd
+    import pyarrow as pa
+
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    elif isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    elif isinstance(column.dtype, pd.CategoricalDtype):
+        if column.dtype.categories.inferred_type in ("interval", "period"):
+            column = column.cat.rename_categories(str)
+    try:
+        return _from_arrow(pa.array(column, from_pandas=True))
+    except (pa.ArrowException, OverflowError):
+        # Python objects of mixed types can only be told apart by how they print.
+        return _from_arrow(pa.array(column.astype("string")))

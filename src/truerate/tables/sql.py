@@ -1,0 +1,126 @@
+"""SQL in and out. Users' conditions and segments' conditions are both DuckDB's dialect."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from truerate.arrays import Bools
+from truerate.errors import InputError, first_line
+from truerate.tables.table import Table
+
+_SEALED = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: object) -> str:
+    """
+    >>> literal("O'Hare"), literal(True), literal(2.0), literal(0.25)
+    ("'O''Hare'", 'true', '2', '0.25')
+    """
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    if "inf" in text:
+        return f"'{text}'::DOUBLE"
+    # DuckDB reads a plain literal as DECIMAL, and past 15 digits that rounds differently.
+    return f"{text}e0" if len(text) > 16 and "e" not in text else text
+
+
+def evaluate(table: Table, expression: str, argument: str) -> tuple[pl.Series, list[str]]:
+    """The expression's value in each row, and the columns that it names."""
+    with _cursor(expression, argument) as cursor:
+        named = _columns_named(cursor, expression, argument)
+        columns = list(dict.fromkeys(_resolve(table, name, argument) for name in named))
+        if not columns:
+            raise InputError(f'{argument}: "{expression}" names no column')
+        frame = table.frame(columns).cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+        zones = {getattr(dtype, "time_zone", None) for dtype in frame.dtypes} - {None}
+        cursor.execute(f"SET TimeZone = {literal(zones.pop() if len(zones) == 1 else 'UTC')}")
+        rows = cursor.from_arrow(frame.to_arrow())
+        values = rows.project(f"({expression}\n) AS value").pl().to_series()
+    if len(values) != table.height:
+        raise InputError(f'{argument}: "{expression}" must give one value for each row')
+    return values, columns
+
+
+def holds(table: Table, condition: str, argument: str) -> Bools:
+    """Where the condition is true. NULL is false."""
+    values, _ = evaluate(table, condition, argument)
+    if values.dtype != pl.Boolean:
+        raise InputError(
+            f'{argument}: "{condition}" is not true or false; compare it, as in "status >= 500"'
+        )
+    return values.fill_null(False).to_numpy()
+
+
+@cache
+def _database() -> Any:
+    import duckdb
+
+    return duckdb.connect(config=dict(_SEALED))
+
+
+@contextmanager
+def _cursor(expression: str, argument: str) -> Iterator[Any]:
+    import duckdb
+
+    try:
+        with _database().cursor() as cursor:
+            yield cursor
+    except duckdb.Error as error:
+        raise InputError(
+            f'{argument}: cannot evaluate "{expression}": {first_line(error)}'
+        ) from error
+
+
+def _columns_named(cursor: Any, expression: str, argument: str) -> list[str]:
+    query = f"SELECT json_serialize_sql({literal('SELECT ' + expression)})"
+    tree = json.loads(cursor.execute(query).fetchone()[0])
+    if tree["error"]:
+        raise InputError(
+            f'{argument}: "{expression}" is neither a column nor a SQL condition'
+            f" ({tree['error_message']}). Put text in 'single quotes', and a name with spaces in"
+            ' "double quotes"'
+        )
+    statements = tree["statements"]
+    selected = statements[0]["node"].get("select_list", []) if len(statements) == 1 else []
+    nodes = list(_nodes(selected))
+    kinds = {node.get("class") for node in nodes}
+    if len(selected) != 1 or kinds & {"SUBQUERY", "WINDOW", "STAR"}:
+        raise InputError(f'{argument}: "{expression}" must be one condition on a single row')
+    if selected[0]["alias"]:
+        raise InputError(
+            f'{argument}: "{expression}" is neither a column nor a SQL condition; it may lack an'
+            " operator such as = or AND"
+        )
+    return [".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF"]
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    if isinstance(tree, list):
+        for branch in tree:
+            yield from _nodes(branch)
+
+
+def _resolve(table: Table, name: str, argument: str) -> str:
+    """A column, or the struct column that `name` is a field of."""
+    return table.find(name) or table.find(name.partition(".")[0]) or table.resolve(name, argument)

@@ -1,0 +1,41 @@
+"""Reads a two-valued column, however it is spelled."""
+
+import polars as pl
+
+from truerate.tables.table import without_nan
+
+_YES = {"1", "1.0", "true", "t", "yes", "y"}
+_NO = {"0", "0.0", "-0.0", "false", "f", "no", "n"}
+_FAIL = {"fail", "failed", "failure", "error", "bad", "defect", "defective", "ng", "nok"}
+_PASS = {"pass", "passed", "success", "ok", "good"}
+_BLANK = {"", "na", "n/a", "nan", "null", "none"}
+
+
+def spellings(series: pl.Series) -> dict[object, str]:
+    """Each distinct value with its plain spelling, leaving out the ways to write "missing"."""
+    values = without_nan(series).drop_nulls().unique().sort()
+    plain = {value: str(value).strip().casefold() for value in values}
+    return {value: word for value, word in plain.items() if word not in _BLANK}
+
+
+def yes_no(series: pl.Series) -> pl.Series | None:
+    """The column as booleans, null where it is blank; None if it is not a yes/no column.
+
+    >>> yes_no(pl.Series(["Pass", "FAIL ", ""])).to_list()
+    [False, True, None]
+    """
+    if series.dtype == pl.Boolean:
+        return series
+    if series.dtype.is_nested() or series.dtype == pl.Object:
+        return None
+    if series.dtype.is_numeric():
+        numbers = without_nan(series)
+        return numbers == 1 if ((numbers == 0) | (numbers == 1)).all() else None
+    plain = spellings(series)
+    words = set(plain.values())
+    # "fail" beside "error" is two outcomes, and only the user knows whether both count.
+    one_each = len(words & _FAIL) <= 1 and len(words & _PASS) <= 1
+    if not (words <= _YES | _NO or (words <= _FAIL | _PASS and one_each)):
+        return None
+    meaning = {str(value): word in _YES | _FAIL for value, word in plain.items()}
+    return series.cast(pl.String).replace_strict(meaning, default=None, return_dtype=pl.Boolean)
