@@ -10,9 +10,17 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
 def kernel(function: F) -> F:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A part of a kernel that is too hot for the cost of a call."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 class _CompileNote(event.Listener):  # type: ignore[misc]

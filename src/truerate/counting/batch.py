@@ -5,6 +5,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.compiled import kernel
@@ -31,12 +32,12 @@ class Rows(NamedTuple):
 
 
 class Batch:
-    """Selections are held as bits, eight rows a byte, so that combining them is nearly free."""
+    """Selections are held as bits, 64 rows a word, so that combining them is nearly free."""
 
     def __init__(self, codes: Sequence[Ints], sums: Floats) -> None:
         """`codes` has an array for each feature; `sums` has shape (sums, rows)."""
         self.size = sums.shape[1]
-        dtype = np.result_type(np.uint16, *{column.dtype for column in codes})
+        dtype = np.result_type(np.uint8, *{column.dtype for column in codes})
         self.codes = np.array(codes, dtype).reshape(len(codes), self.size)
         self.sums = np.ascontiguousarray(sums)
         self._everything = _pack(np.ones(self.size, bool))
@@ -78,23 +79,24 @@ class Batch:
 
 
 def _pack(mask: Bools) -> Ints:
-    return np.packbits(mask, bitorder="little")
+    words = np.zeros(-(-len(mask) // 64), np.uint64)
+    words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
+    return words
 
 
 def positions(bits: Ints) -> Ints:
     """The numbers of the rows whose bit is set."""
-    # The kernel writes one place past the last row that it keeps.
-    found = np.empty(int(np.bitwise_count(bits).sum()) + 1, np.uint32)
+    found = np.empty(int(np.bitwise_count(bits).sum()), np.uint32)
     _positions(bits, found)
-    return found[:-1]
+    return found
 
 
 @kernel
 def _positions(bits: Ints, found: Ints) -> None:
     at = 0
-    for byte in range(len(bits)):
-        flags = np.int64(bits[byte])
-        if flags:
-            for bit in range(8):
-                found[np.uint64(at)] = 8 * byte + bit
-                at += flags >> bit & 1
+    for index in range(len(bits)):
+        word = bits[index]
+        while word:
+            found[np.uint64(at)] = 64 * index + np.int64(trailing_zeros(word))
+            word &= word - np.uint64(1)
+            at += 1

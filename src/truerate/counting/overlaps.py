@@ -41,7 +41,7 @@ class Overlaps:
             pieces = _split(piece, pieces, positions(selected))
         covered = positions(np.bitwise_or.reduce(bits))
         example, sums = _gather(piece, pieces, covered, batch.sums)
-        member = bits[:, example >> 3] >> (example & 7).astype(np.uint8) & 1
+        member = bits.view(np.uint8)[:, example >> 3] >> (example & 7).astype(np.uint8) & 1
         return Pieces(member.view(bool), sums)
 
 

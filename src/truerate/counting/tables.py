@@ -73,7 +73,7 @@ class Tables:
 
     def _fill(self, batch: Batch, rows: Ints, weights: Floats | None, out: Floats | Ints) -> None:
         tables = len(self.layout.tables)
-        steps = len(rows) * tables / 8
+        steps = len(rows) * tables / 3
         parts = workers(steps)
         spread(
             lambda part: _count(
@@ -114,23 +114,33 @@ def _count(
                 amounts[i] = weights[block[i]]
         paired = (-1, -1)
         for table in range(first, last):
+            a, b, c = layout.tables[table]
+            counts = out[layout.starts[table] :]
+            if b == 0 and weights is None:
+                lookup = layout.lookups[layout.lookup_starts[c] :]
+                _count_one(codes[layout.features[c]], block, lookup, counts)
+                continue
             for axis in layout.tables[table]:
                 if axis and binned_at[axis] != start:
                     lookup = layout.lookups[layout.lookup_starts[axis] :]
                     _look_up(codes[layout.features[axis]], block, lookup, binned[axis])
                     binned_at[axis] = start
-            a, b, c = layout.tables[table]
             if paired != (a, b):
                 paired = (a, b)
                 _combine(binned[a], layout.bins[b], binned[b], pair)
             _combine(pair, layout.bins[c], binned[c], cell)
-            counts = out[layout.starts[table] :]
             if weights is None:
                 for i in range(len(block)):
                     counts[cell[i]] += 1
             else:
                 for i in range(len(block)):
                     counts[cell[i]] += amounts[i]
+
+
+@kernel
+def _count_one(codes: Ints, rows: Ints, lookup: Ints, counts: Floats | Ints) -> None:
+    for row in rows:
+        counts[lookup[codes[row]]] += 1
 
 
 @kernel

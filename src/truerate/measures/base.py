@@ -8,6 +8,9 @@ from typing import Any
 from truerate.arrays import Floats
 from truerate.stats.likelihood import surprise
 
+ELEVATED = 4.5
+"""A log-likelihood ratio; about three standard errors."""
+
 
 @dataclass(frozen=True)
 class Screen:
@@ -33,8 +36,19 @@ class Screen:
         failures, rows = self.pair(sums)
         return float(failures - rows * self.prior)
 
-    def surprise(self, sums: Floats) -> float:
-        return surprise(*self.pair(sums), self.prior, self.total)
+    def background(self, pool: Floats) -> tuple[float, float]:
+        """The rate that a segment of the `pool` must stand out from, and the rows behind it."""
+        failures, rows = self.pair(pool)
+        if rows <= 0 or (math.isinf(self.total) and failures < rows * self.prior):
+            return self.prior, math.inf
+        return float(failures / rows), float(rows)
+
+    def surprise(self, sums: Floats, pool: Floats) -> float:
+        return surprise(*self.pair(sums), *self.background(pool))
+
+    def elevated(self, sums: Floats) -> bool:
+        """Whether the rows are clearly above the prior, and not just above what is left."""
+        return surprise(*self.pair(sums), self.prior, self.total) >= ELEVATED
 
     def lift(self, failures: Any, rows: Any) -> Any:
         """How far the smoothed rate is above the prior, in a unit that all screens share."""
@@ -57,8 +71,8 @@ class Measure(ABC):
         return 1 + max((screen.index for screen in self.screens), default=0)
 
     @abstractmethod
-    def p_value(self, sums: Floats, screen: Screen) -> float:
-        """The chance of rows looking this bad if they are like the others; not yet corrected."""
+    def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
+        """The chance of rows looking this bad if they are like the rest of `pool`; uncorrected."""
 
     @abstractmethod
     def severity(self, sums: Floats, screen: Screen) -> float:

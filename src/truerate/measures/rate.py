@@ -28,11 +28,11 @@ class Rate(Measure):
             self.screens = (Screen(1, lowest, prior, total, self.strength),)
             self.outcome = Screen(1, False, self.overall, rows, self.strength)
 
-    def p_value(self, sums: Floats, screen: Screen) -> float:
-        failures, rows = screen.pair(sums)
+    def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
+        among_others = fisher_tail(*screen.pair(sums), *screen.pair(pool))
         if math.isinf(screen.total):
-            return binomial_tail(failures, rows, screen.prior)
-        return fisher_tail(failures, rows, round(screen.prior * screen.total), screen.total)
+            return max(among_others, binomial_tail(*screen.pair(sums), screen.prior))
+        return among_others
 
     def severity(self, sums: Floats, screen: Screen) -> float:
         return float(shrink(*screen.pair(sums), screen.prior, self.strength))

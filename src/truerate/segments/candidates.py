@@ -12,14 +12,18 @@ import numpy as np
 from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Condition, Rule
 from truerate.counting.tables import Layout, offsets
-from truerate.segments.prices import FeaturePrices, Prices
-from truerate.tables.features import FEW_VALUES
+from truerate.segments.prices import MAX_LISTED, FeaturePrices, Prices
+from truerate.tables.features import FEW_VALUES, spans_of
 
-GRID_AT_DEPTH = {1: 128, 2: 32, 3: 8}
+GRID_AT_DEPTH = {1: 128, 2: 24, 3: 8}
 """Into how many bins an ordered feature is cut, by the number of conditions."""
 
 SHORT_RUNS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
 """Alone, a feature is also tried in runs of this many fine bins, which finds a short outage."""
+
+MAX_SCANNED_LIST = 52
+"""The scan tries lists on features of up to this many values: the bits that a float holds."""
+_NO_LISTS = np.full(MAX_LISTED + 1, np.inf)
 
 # The budget of each depth.
 MAX_CELLS = 6_000_000
@@ -37,8 +41,15 @@ class Axis:
     low: Ints
     high: Ints
     prices: Floats
+    list_prices: Floats
+    """The price of a list of 0, 1, 2 … bins; infinite if the scan makes no such list."""
+    values: int
 
     def condition(self, option: int) -> Condition:
+        """A negative option is a list: minus the number that has a bit set for each of its codes."""
+        if option < 0:
+            codes = (code for code in range(MAX_SCANNED_LIST) if -option >> code & 1)
+            return Condition(self.feature, spans_of(codes))
         span = int(self.bounds[self.low[option]]), int(self.bounds[self.high[option]])
         return Condition(self.feature, (span,))
 
@@ -50,6 +61,11 @@ class Options(NamedTuple):
     low: Ints
     high: Ints
     prices: Floats
+    cheapest: Floats
+    list_prices: Floats
+    """Shape (axes, list lengths)."""
+    values: Ints
+    """Each axis's bins, not counting that of missing values."""
 
 
 class Plan:
@@ -67,6 +83,9 @@ class Plan:
             np.concatenate([[0], *(axis.low for axis in axes)]).astype(np.uint32),
             np.concatenate([[1], *(axis.high for axis in axes)]).astype(np.uint32),
             np.concatenate([[0.0], *(axis.prices for axis in axes)]),
+            np.array([0.0, *(axis.prices.min() for axis in axes)]),
+            np.array([_NO_LISTS, *(axis.list_prices for axis in axes)]),
+            np.array([1, *(axis.values for axis in axes)]),
         )
         self.candidates = int(np.diff(self.options.starts)[self.layout.tables].prod(axis=1).sum())
 
@@ -91,6 +110,8 @@ class Candidates:
             if depth <= prices.depth
         }
         for depth, own in axes.items():
+            if depth > 1:
+                own = sorted(own, key=lambda axis: _list_gain(prices.features[axis.feature]))
             tables = _affordable(own, depth, rows, MAX_CELLS * 2 / sums)
             if len(tables) < math.comb(len(own), depth):
                 self.partial.add(depth)
@@ -100,6 +121,12 @@ class Candidates:
         """For each feature alone, a plan that counts every code."""
         self.coarse = Plan.of_each(axes[min(2, prices.depth)])
         """Every feature alone, in fewer bins."""
+
+
+def _list_gain(prices: FeaturePrices) -> tuple[bool, int]:
+    """The scan makes lists only on a table's last axis, so the one that gains most goes there."""
+    size = prices.feature.size
+    return not prices.ordered and 2 < size <= MAX_SCANNED_LIST, size
 
 
 def _affordable(axes: Sequence[Axis], depth: int, rows: int, max_cells: float) -> Ints:
@@ -139,7 +166,19 @@ def _axis(index: int, prices: FeaturePrices, depth: int) -> Axis:
     if feature.has_missing:
         low, high = np.append(low, len(bounds) - 1), np.append(high, len(bounds))
         bounds = np.append(bounds, size + 1)
-    return Axis(index, bounds, low, high, prices.of_ranges(bounds[low], bounds[high]))
+    lists = _NO_LISTS.copy()
+    if every_code and feature.listable and size <= MAX_SCANNED_LIST:
+        for length in range(2, min(MAX_LISTED + 1, size)):
+            lists[length] = prices.of_list(length)
+    return Axis(
+        index,
+        bounds,
+        low,
+        high,
+        prices.of_ranges(bounds[low], bounds[high]),
+        lists,
+        len(bounds) - 1 - feature.has_missing,
+    )
 
 
 def _with_runs(low: Ints, high: Ints, size: int, lengths: Sequence[int]) -> tuple[Ints, Ints]:

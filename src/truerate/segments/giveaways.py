@@ -8,8 +8,7 @@ from truerate.arrays import Floats
 from truerate.counting.batch import Condition, Rows
 from truerate.segments.prices import MAX_LISTED
 from truerate.segments.setting import Proposal, Setting
-from truerate.segments.settle import spans_of
-from truerate.tables.features import Feature, Spans
+from truerate.tables.features import Feature, Spans, spans_of
 
 MIN_HELD, MIN_RATE = 0.9, 0.8
 """The share of all failures that a giveaway holds, and the share of its rows that fail."""
@@ -39,7 +38,7 @@ def find_giveaways(setting: Setting) -> list[Proposal]:
                 and rows - failures <= (all_rows - all_failures) / 2
             ):
                 proposal = Proposal((Condition(index, spans),), screen)
-                evidence = screen.surprise(np.asarray(sums)) - setting.prices.of(proposal.rule)
+                evidence = setting.evidence(np.asarray(sums), proposal)
                 if evidence >= setting.admit + 1:
                     found.setdefault(prices.feature.column, []).append((evidence, proposal))
     return [max(own, key=lambda scored: scored[0])[1] for own in found.values()]

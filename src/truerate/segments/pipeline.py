@@ -15,10 +15,9 @@ from truerate.progress import advance
 from truerate.segments import listing
 from truerate.segments.candidates import Candidates
 from truerate.segments.giveaways import find_giveaways
-from truerate.segments.listing import Entry
 from truerate.segments.prices import Prices
 from truerate.segments.search import search
-from truerate.segments.setting import Setting, best
+from truerate.segments.setting import Entry, Setting, best
 from truerate.segments.survey import Survey
 from truerate.tables.coding import Coding, code_table
 from truerate.tables.features import Phrase
@@ -82,7 +81,8 @@ def run(observed: Observed, measure: Measure, options: Options) -> Findings:
     by_excess = options.sort == "excess"
     if options.distinct:
         result = search(survey, max(options.top, 10), by_excess)
-        entries, found = listing.shortlist(setting, result.proposals, options.top, by_excess)
+        entries = listing.shortlist(setting, result.entries, options.top, by_excess)
+        found = len(result.entries)
         more = found > len(entries) or not result.complete
     else:
         top = best(survey.scan(plain=options.top)[0], "lift", options.top)
@@ -122,7 +122,7 @@ def _setting(coding: Coding, measure: Measure, options: Options) -> Setting:
     batch = Batch(coding.codes, measure.sums)
     prices = Prices(coding.features, options.depth)
     candidates = Candidates(prices, batch.size, measure.screened_sums)
-    return Setting(InMemory([batch]), measure, candidates, options.alpha)
+    return Setting(InMemory([batch]), measure, candidates, options.alpha, measure.sums.sum(axis=1))
 
 
 def _figures(setting: Setting, entry: Entry) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _figures(setting: Setting, entry: Entry) -> dict[str, Any]:
     return {
         "description": phrase.words,
         "sql": phrase.sql,
-        "p_value": setting.corrected(entry.sums, entry.proposal),
+        "p_value": entry.p_value,
         **setting.measure.figures(entry.sums, entry.proposal.screen, doubt),
     }
 

@@ -19,13 +19,13 @@ from truerate.tables.features import Feature, Spans
 MAX_LISTED = 6
 """The most values that one condition lists."""
 
-GRIDS = (4, 8, 32, 128, 512)
+GRIDS = (4, 8, 24, 128, 512)
 
 # Shares of one feature's budget. Those that apply to any one feature sum to less than 1.
 _MISSING = 0.05
 _RANGE_END = 0.42  # each end is open or cut with this share, so ranges take 3.5 × 0.42² = 0.62
 _LIST_UNORDERED, _LIST_ORDERED = 0.88, 0.3
-_LONGER_LIST = 0.22
+_LONGER_UNORDERED, _LONGER_ORDERED = 0.33, 0.08
 _ALL_BUT = 0.01
 
 
@@ -40,6 +40,7 @@ class FeaturePrices:
         self.feature = feature
         roundness = feature.roundness
         self.ordered = roundness is not None
+        self._known: dict[Spans, float] = {}
         self.grids: dict[int, Ints] = {}
         self.ends: Floats = np.zeros(0)
         """For each boundary 0 … size, the price of a range ending there."""
@@ -63,8 +64,9 @@ class FeaturePrices:
         size, share = self.feature.size, _LIST_ORDERED if self.ordered else _LIST_UNORDERED
         if values > max(MAX_LISTED, size / 2):
             values, share = size - values, _ALL_BUT
-        share *= 1 - _LONGER_LIST
-        return log_choose(size, values) - math.log(share) - (values - 1) * math.log(_LONGER_LIST)
+        longer = _LONGER_ORDERED if self.ordered else _LONGER_UNORDERED
+        share *= 1 - longer
+        return log_choose(size, values) - math.log(share) - (values - 1) * math.log(longer)
 
     def of_ranges(self, low: Ints, high: Ints) -> Floats:
         """Prices of runs of codes. Without an order, a run is one code or all of them."""
@@ -79,6 +81,11 @@ class FeaturePrices:
         return prices
 
     def of(self, spans: Spans) -> float:
+        if spans not in self._known:
+            self._known[spans] = self._of(spans)
+        return self._known[spans]
+
+    def _of(self, spans: Spans) -> float:
         (low, high), size = spans[0], self.feature.size
         values = sum(end - start for start, end in spans)
         if len(spans) == 1 and (self.ordered or values in (1, size)):

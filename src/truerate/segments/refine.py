@@ -6,64 +6,71 @@ from itertools import combinations
 from truerate.arrays import Floats
 from truerate.counting.batch import Condition, Rows, Rule
 from truerate.counting.overlaps import Totals
-from truerate.counting.source import Inquiry
+from truerate.counting.source import Inquiry, Request
 from truerate.measures.base import Screen
 from truerate.segments.setting import Proposal, Setting, best
 from truerate.segments.settle import settle
 from truerate.stats.likelihood import contrast
+from truerate.tables.features import Spans
 
-MAX_STEPS = 8
-"""Each step is one pass over the data, shared by all seeds."""
+MAX_STEPS = 6
+"""Each step is one or two passes over the data, shared by all seeds."""
 
 
-def refine(
-    setting: Setting, seed: Proposal, removed: tuple[Rule, ...], broad: bool
-) -> Inquiry[Proposal]:
+def refine(setting: Setting, seed: Proposal, broad: bool) -> Inquiry[Proposal]:
     """An empty rule means that no condition held up. A `broad` one seeks evidence, not severity."""
     rule, screen = seed
-    prices, candidates = setting.prices, setting.candidates
     anchors = dict(rule)
     # The seed won among this many others, so it looks better than its neighbours by up to as much.
-    tolerance = math.inf if broad else prices.of(rule)
+    tolerance = math.inf if broad else setting.prices.of(rule)
     seen = {rule}
     for _ in range(MAX_STEPS):
-        parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
-        profiles = [
-            setting.tables(candidates.fine[condition.feature], Rows(parent, removed))
-            for condition, parent in zip(rule, parents, strict=True)
-        ]
-        family = [rule, *(own for n in range(len(rule) - 1) for own in combinations(rule, n))]
-        extensible = len(rule) < prices.depth
-        inside = [setting.tables(candidates.plans[1], Rows(rule, removed))] * extensible
-        answers = yield [*profiles, *(Totals(Rows(own, removed)) for own in family), *inside]
-
-        shapes = [
-            settle(prices.features[feature], anchors[feature], *screen.pair(counts), tolerance)
-            for (feature, _), counts in zip(rule, answers, strict=False)
-        ]
-        weakest = min(range(len(rule)), key=lambda at: shapes[at][1])
-        settled = tuple(Condition(c.feature, s) for c, (s, _) in zip(rule, shapes, strict=True))
-        totals = dict(zip(family, answers[len(rule) :], strict=False))
-        if shapes[weakest][1] < setting.needed(len(rule), len(rule) - 1):
-            rule = parents[weakest]
-        elif settled not in seen:
-            rule = settled
-        elif (ancestor := _as_good(setting, rule, screen, totals)) is not None:
-            rule = ancestor
-        else:
-            child = (
-                _extended(setting, rule, screen, totals[rule], answers[-1], broad)
-                if inside
-                else rule
-            )
-            if child in seen:
+        changed = yield from _reshaped(setting, Proposal(rule, screen), anchors, tolerance)
+        if changed in seen and len(changed) == len(rule):
+            changed = yield from _regrown(setting, Proposal(rule, screen), broad)
+            if changed in seen:
                 break
-            anchors |= dict(set(child) - set(rule))
-            rule = child
-        if not rule:
+            anchors |= dict(set(changed) - set(rule))
+        if not (rule := changed):
             break
         seen.add(rule)
     return Proposal(rule, screen)
+
+
+def _reshaped(
+    setting: Setting, proposal: Proposal, anchors: dict[int, Spans], tolerance: float
+) -> Inquiry[Rule]:
+    """The rule less a condition that adds too little even at its best; else each at its best."""
+    rule, screen = proposal
+    parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
+    profiles = yield [
+        setting.tables(setting.candidates.fine[feature], Rows(parent, setting.removed))
+        for (feature, _), parent in zip(rule, parents, strict=True)
+    ]
+    shapes = [
+        settle(setting.prices.features[feature], anchors[feature], *screen.pair(counts), tolerance)
+        for (feature, _), counts in zip(rule, profiles, strict=True)
+    ]
+    weakest = min(range(len(rule)), key=lambda at: shapes[at][1])
+    if shapes[weakest][1] < setting.needed(len(rule), len(rule) - 1):
+        return parents[weakest]
+    return tuple(Condition(old.feature, new) for old, (new, _) in zip(rule, shapes, strict=True))
+
+
+def _regrown(setting: Setting, proposal: Proposal, broad: bool) -> Inquiry[Rule]:
+    """A much shorter rule that is as good, or a longer one that is better, or the rule itself."""
+    rule, screen = proposal
+    family = [rule, *(own for n in range(len(rule) - 1) for own in combinations(rule, n))]
+    requests: list[Request] = [Totals(Rows(own, setting.removed)) for own in family]
+    if extensible := len(rule) < setting.prices.depth:
+        requests.append(setting.tables(setting.candidates.coarse, Rows(rule, setting.removed)))
+    answers = yield requests
+    totals = dict(zip(family, answers, strict=False))
+    if (ancestor := _as_good(setting, rule, screen, totals)) is not None:
+        return ancestor
+    return (
+        _extended(setting, rule, screen, totals[rule], answers[-1], broad) if extensible else rule
+    )
 
 
 def _as_good(
@@ -85,9 +92,9 @@ def _extended(
     setting: Setting, rule: Rule, screen: Screen, sums: Floats, counts: Floats, broad: bool
 ) -> Rule:
     """The rule with one more condition, if any makes it more severe or more likely."""
-    severe, likely = setting.scan(setting.candidates.plans[1], rule, counts, screen)
+    severe, likely = setting.scan(setting.candidates.coarse, rule, counts, screen)
     lift = screen.lift(*screen.pair(sums))
-    evidence = screen.surprise(sums) - setting.prices.of(rule)
+    evidence = setting.evidence(sums, Proposal(rule, screen))
     better = [] if broad else [own for own in best([severe], "lift", 1) if own.lift > lift]
     better += [own for own in best([likely], "evidence", 1) if own.evidence > evidence]
     return better[0].proposal.rule if better else rule

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from truerate.arrays import Floats, Ints
-from truerate.compiled import kernel
+from truerate.compiled import inlined, kernel
 from truerate.counting.tables import Layout
-from truerate.measures.base import Screen
+from truerate.measures.base import ELEVATED, Screen
 from truerate.segments.candidates import Options, Plan
 from truerate.stats.likelihood import contrast, surprise
 from truerate.threads import spread, workers
@@ -23,6 +23,8 @@ class Bars(NamedTuple):
     """The least evidence; −inf admits every box above the prior, with no further check."""
     needed: tuple[float, float, float]
     """By how much more than their prices one, two or three conditions must beat going without."""
+    least_evidence: float
+    """Below this, a table's most likely box is of no interest."""
 
 
 class Boxes(NamedTuple):
@@ -38,9 +40,13 @@ class _Goal(NamedTuple):
     prior: float
     total: float
     strength: float
+    rate: float
+    pool: float
+    """The rows that a box must stand out from, which fail at `rate`."""
     base_price: float
     admit: float
     needed: tuple[float, float, float]
+    least_evidence: float
 
 
 # What the kernels record of a box, after its three options.
@@ -48,7 +54,7 @@ _FAILURES, _ROWS, _EVIDENCE, _SMOOTHED = range(3, 7)
 
 
 def scan(
-    plan: Plan, counts: Floats, screen: Screen, bars: Bars, keep: int = 1, peels: int = 1
+    plan: Plan, counts: Floats, screen: Screen, pool: Floats, bars: Bars, keep: int, peels: int
 ) -> tuple[Boxes, Boxes]:
     """From each table: the `keep` admitted boxes of highest smoothed rate, and that of most evidence.
 
@@ -56,11 +62,11 @@ def scan(
     found before, so that one table can offer several separate segments.
     """
     failures, rows = screen.pair(counts)
-    goal = _Goal(screen.prior, screen.total, screen.strength, *bars)
+    goal = _Goal(screen.prior, screen.total, screen.strength, *screen.background(pool), *bars)
     tables = len(plan.layout.tables)
     severe = np.zeros((tables, peels, keep, 7))
     likely = np.zeros((tables, 7))
-    parts = workers(plan.candidates / 4)
+    parts = workers(plan.candidates / 4) if 0 < goal.rate < 1 else 0
     spread(
         lambda part: _scan_tables(
             failures, rows, plan.layout, plan.options, goal, part, parts, severe, likely
@@ -134,51 +140,61 @@ def _prefix_sums(
 
 @kernel
 def _scan_boxes(
-    prefix: Floats, options: Options, axes: Ints, goal: _Goal, severe: Floats, likely: Floats
+    prefix: Floats,
+    options: Options,
+    axes: Ints,
+    goal: _Goal,
+    severe: Floats,
+    likely: Floats,
 ) -> None:
-    prior, starts, low, high = goal.prior, options.starts, options.low, options.high
-    # For a box with excess d that is a share f of all rows, the likelihood ratio is at most
-    # d²·(slack·(1 − f) + f) / (p·q·n·(1 − f)). That spares nearly every box its logarithms.
-    slack = max(0.5, -math.log(prior) * prior / (1 - prior))
-    variance, per_row = prior * (1 - prior), 1 / goal.total
-    most_evidence = likely[_EVIDENCE] if likely[_ROWS] else -np.inf
+    prior, rate, starts = goal.prior, goal.rate, options.starts
+    low, high, lists = options.low, options.high, options.list_prices[axes[2]]
+    # For a box with excess d that is a share f of the pool, the likelihood ratio is at most
+    # d²/n · (slack + f/(1 − f)) / (p·q). That spares nearly every box its logarithms. And d²/n is
+    # at most its sum over the box's bins with an excess, which spares most whole lines.
+    slack = max(0.5, -math.log(rate) * rate / (1 - rate))
+    variance, per_row = rate * (1 - rate), 1 / goal.pool
+    most_evidence = likely[_EVIDENCE] if likely[_ROWS] else goal.least_evidence
     least_smoothed, weakest = prior, 0
-    flat = prefix.reshape(len(prefix), -1)
-    width = 2 * prefix.shape[2]
-    slab, line = np.empty(flat.shape[1]), np.empty(width)
+    flat, bins = prefix.ravel(), prefix.shape[2] - 1
+    slab, line, squares = np.empty(prefix[0].size), np.empty(2 * bins + 2), np.empty(bins)
+    cheapest = options.cheapest[axes[2]]
     for x in range(starts[axes[0]], starts[axes[0] + 1]):
-        _subtract(flat[high[x]], flat[low[x]], slab)
+        _subtract(flat, high[x] * len(slab), low[x] * len(slab), slab)
         for y in range(starts[axes[1]], starts[axes[1] + 1]):
-            _subtract(slab[high[y] * width :], slab[low[y] * width :], line)
-            if line[-2] <= 0:
-                continue
+            _subtract(slab, high[y] * len(line), low[y] * len(line), line)
             shared = goal.base_price + options.prices[x] + options.prices[y]
+            share = min(line[-1] * per_row, 1 - 1e-12)
+            at_most = _squares(line, rate, squares) * (slack + share / (1 - share)) / variance
+            if line[-2] <= 0 or at_most - shared - cheapest <= min(most_evidence, goal.admit):
+                continue
+            if at_most - shared - lists[2] > most_evidence:
+                codes, k, n, score = _best_list(
+                    line, squares[: options.values[axes[2]]], lists, rate, goal.pool
+                )
+                if score - shared > most_evidence:
+                    most_evidence = score - shared
+                    listed = (x, y, starts[axes[2]] - codes)
+                    _record(likely, options, axes, listed, k, n, most_evidence, 0.0)
             for z in range(np.uint64(starts[axes[2]]), np.uint64(starts[axes[2] + 1])):
                 k = line[2 * high[z]] - line[2 * low[z]]
                 n = line[2 * high[z] + 1] - line[2 * low[z] + 1]
-                price, excess, share = shared + options.prices[z], k - n * prior, n * per_row
+                price, excess, share = shared + options.prices[z], k - n * rate, n * per_row
                 top = excess * abs(excess) * (slack * (1 - share) + share)
                 bottom = variance * n * (1 - share)
                 may_be_likely = top > (price + most_evidence) * bottom
-                may_be_severe = (top > (price + goal.admit) * bottom) & (
+                may_be_severe = ((top > (price + goal.admit) * bottom) | math.isinf(goal.admit)) & (
                     k + goal.strength * prior > least_smoothed * (n + goal.strength)
                 )
-                if not (may_be_likely | may_be_severe) or excess <= 1e-9:
+                if not (may_be_likely | may_be_severe) or k <= n * prior + 1e-9:
                     continue
-                evidence = surprise(k, n, prior, goal.total) - price
+                evidence = surprise(k, n, rate, goal.pool) - price
                 smoothed = (k + goal.strength * prior) / (n + goal.strength)
                 box = (x, y, np.int64(z))
                 if evidence > most_evidence:
                     most_evidence = evidence
                     _record(likely, options, axes, box, k, n, evidence, smoothed)
-                if (
-                    may_be_severe
-                    and evidence >= goal.admit
-                    and (
-                        math.isinf(goal.admit)
-                        or _all_needed(prefix, options, axes, goal, box, k, n)
-                    )
-                ):
+                if may_be_severe and _admitted(prefix, options, axes, goal, box, k, n, evidence):
                     _record(severe[weakest], options, axes, box, k, n, evidence, smoothed)
                     for slot in range(len(severe)):
                         if severe[slot, _SMOOTHED] < severe[weakest, _SMOOTHED]:
@@ -186,10 +202,41 @@ def _scan_boxes(
                     least_smoothed = max(prior, severe[weakest, _SMOOTHED])
 
 
+@inlined
+def _squares(line: Floats, rate: float, out: Floats) -> float:
+    """excess² / rows of each bin that has an excess, and their sum."""
+    total = 0.0
+    for at in range(len(out)):
+        rows = line[2 * at + 3] - line[2 * at + 1]
+        excess = max(0.0, line[2 * at + 2] - line[2 * at] - rows * rate)
+        out[at] = excess * excess / (rows + 1e-9)
+        total += out[at]
+    return total
+
+
 @kernel
-def _subtract(upper: Floats, lower: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = upper[i] - lower[i]
+def _best_list(
+    line: Floats, squares: Floats, prices: Floats, rate: float, pool: float
+) -> tuple[int, float, float, float]:
+    """Of the lists of the bins that stand out most: its bits, failures, rows, and surprise less price."""
+    best = (0, 0.0, 0.0, -np.inf)
+    codes, k, n = 0, 0.0, 0.0
+    for length in range(1, len(prices)):
+        at = squares.argmax()
+        if squares[at] <= 0:
+            break
+        codes, squares[at] = codes | 1 << at, 0.0
+        k, n = k + line[2 * at + 2] - line[2 * at], n + line[2 * at + 3] - line[2 * at + 1]
+        score = surprise(k, n, rate, pool) - prices[length]
+        if score > best[3]:
+            best = (codes, k, n, score)
+    return best
+
+
+@inlined
+def _subtract(values: Floats, upper: int, lower: int, out: Floats) -> None:
+    for at in range(len(out)):
+        out[at] = values[np.uint64(upper + at)] - values[np.uint64(lower + at)]
 
 
 @kernel
@@ -210,7 +257,7 @@ def _record(
 
 
 @kernel
-def _all_needed(
+def _admitted(
     prefix: Floats,
     options: Options,
     axes: Ints,
@@ -218,8 +265,13 @@ def _all_needed(
     box: tuple[int, int, int],
     failures: float,
     rows: float,
+    evidence: float,
 ) -> bool:
-    """Whether the box fails clearly more than the rest of every box with fewer of its conditions."""
+    """Whether the box is significant, and fails clearly more than the rest of each of its parents."""
+    if math.isinf(goal.admit):
+        return True
+    if evidence < goal.admit or surprise(failures, rows, goal.prior, goal.total) < ELEVATED:
+        return False
     padding = (axes[0] == 0) + 2 * (axes[1] == 0)
     for dropped in range(1, 8):
         if dropped & padding:

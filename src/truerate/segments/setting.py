@@ -9,6 +9,7 @@ import numpy as np
 
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows, Rule
+from truerate.counting.overlaps import Overlaps, Pieces
 from truerate.counting.source import Source
 from truerate.counting.tables import Tables
 from truerate.measures.base import Measure, Screen
@@ -18,6 +19,10 @@ from truerate.segments.scan import Bars, Boxes, scan
 
 # −ln p exceeds the log-likelihood ratio by about this much in the tail that matters here.
 _TAIL_ALLOWANCE = 2.5
+
+HOPE = 7.0
+"""A seed in coarse bins understates its segment, so one this far short of significance may still
+be refined. A parent understates it more, and may be twice as far."""
 
 
 class Proposal(NamedTuple):
@@ -30,6 +35,26 @@ class Scored(NamedTuple):
     lift: float
     evidence: float
     excess: float
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A proposal that has been measured and tested."""
+
+    proposal: Proposal
+    sums: Floats
+    p_value: float
+    without: tuple[Proposal, ...] = ()
+    """Other entries whose rows are left out of this one, which would else repeat them."""
+
+    @property
+    def lift(self) -> float:
+        screen = self.proposal.screen
+        return float(screen.lift(*screen.pair(self.sums)))
+
+    @property
+    def excess(self) -> float:
+        return self.proposal.screen.excess(self.sums)
 
 
 @dataclass(frozen=True)
@@ -80,6 +105,9 @@ class Setting:
     measure: Measure
     candidates: Candidates
     alpha: float
+    pool: Floats
+    """The sums of the rows that no segment has claimed. A new one must stand out from these."""
+    removed: tuple[Rule, ...] = ()
 
     @property
     def prices(self) -> Prices:
@@ -97,8 +125,20 @@ class Setting:
     def tables(self, plan: Plan, rows: Rows) -> Tables:
         return Tables(plan.layout, rows, self.measure.screened_sums)
 
-    def corrected(self, sums: Floats, proposal: Proposal) -> float:
-        return correct(self.measure.p_value(sums, proposal.screen), self.prices.of(proposal.rule))
+    def pieces(self, proposals: Sequence[Proposal]) -> Pieces:
+        request = Overlaps(tuple(proposal.rule for proposal in proposals), self.removed)
+        pieces: Pieces = self.source.count([request])[0]
+        return pieces
+
+    def tested(self, proposal: Proposal, sums: Floats) -> Entry:
+        return Entry(proposal, sums, self.p_value(sums, proposal))
+
+    def evidence(self, sums: Floats, proposal: Proposal) -> float:
+        return proposal.screen.surprise(sums, self.pool) - self.prices.of(proposal.rule)
+
+    def p_value(self, sums: Floats, proposal: Proposal) -> float:
+        raw = self.measure.p_value(sums, self.pool, proposal.screen)
+        return math.exp(min(0.0, math.log(max(raw, 1e-300)) + self.prices.of(proposal.rule)))
 
     def scan(
         self,
@@ -113,17 +153,14 @@ class Setting:
         depth = len(parent) + plan.depth
         one, two, three = (self.needed(depth, max(depth - n, 0)) for n in (1, 2, 3))
         base = self.prices.of_shape(depth) + self.prices.of_conditions(parent)
-        bars = Bars(base, -math.inf if plain else self.admit, (one, two, three))
+        least = self.admit - (HOPE if depth == self.prices.depth else 2 * HOPE)
+        bars = Bars(base, -math.inf if plain else self.admit, (one, two, three), least)
         taken = {condition.feature for condition in parent}
         found = []
-        for boxes in scan(plan, counts, screen, bars, plain or 1, peels):
+        for boxes in scan(plan, counts, screen, self.pool, bars, plain or 1, peels):
             if taken:
                 # Plans that extend a parent have one table a feature, in order.
                 fresh = np.array([table not in taken for table in boxes.table.tolist()], bool)
                 boxes = Boxes(*(field[fresh] for field in boxes))  # type: ignore[arg-type]
             found.append(Scanned(plan, parent, screen, boxes))
         return found[0], found[1]
-
-
-def correct(p_value: float, price: float) -> float:
-    return math.exp(min(0.0, math.log(max(p_value, 1e-300)) + price))

@@ -6,7 +6,6 @@ than the anchor's. So a flat segment is recovered whole, and a severe one is not
 """
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from truerate.arrays import Floats
 from truerate.compiled import kernel
 from truerate.segments.prices import MAX_LISTED, FeaturePrices
 from truerate.stats.likelihood import contrast
-from truerate.tables.features import Spans
+from truerate.tables.features import Spans, spans_of
 
 
 def settle(
@@ -35,18 +34,6 @@ def settle(
             shapes += _lists(anchor, k, n, totals, tolerance)
     scores = {spans: score(spans) for spans in dict.fromkeys(shapes)}
     return max(scores.items(), key=lambda scored: scored[1])
-
-
-def spans_of(codes: Iterable[int]) -> Spans:
-    """
-    >>> spans_of([7, 2, 3])
-    ((2, 4), (7, 8))
-    """
-    spans: list[tuple[int, int]] = []
-    for code in sorted(map(int, codes)):
-        joins = bool(spans) and spans[-1][1] == code
-        spans.append((spans.pop()[0] if joins else code, code + 1))
-    return tuple(spans)
 
 
 def _within(spans: Spans, failures: Floats, rows: Floats) -> tuple[float, float]:

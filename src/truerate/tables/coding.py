@@ -13,7 +13,8 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints
 from truerate.tables import cuts
-from truerate.tables.features import Bins, Categories, Feature, Phrase, thresholds
+from truerate.tables.distinct import distinct
+from truerate.tables.features import Bins, Categories, Feature, Order, Phrase, thresholds
 from truerate.tables.readings import Reading, reading
 from truerate.tables.table import Table
 from truerate.threads import spread
@@ -62,16 +63,14 @@ def code_column(series: pl.Series, weights: Floats | None) -> list[Coded] | str:
         return f"unsupported type ({series.dtype.base_type()})"
     subject = Phrase(_subject_words(series), read.sql)
     if read.kind in ("labels", "ranked"):
-        found = _categories(series.name, subject, read.series, weights)
-        if isinstance(found, str):
-            return found
-        order = replace(found, order="ranked") if read.kind == "ranked" else found
-        return [_coded(order, read.series)]
-    numbers = read.series.to_physical().cast(pl.Float64)
-    bins = _bins(series.name, subject, read, numbers.to_numpy(), weights)
+        order: Order = "ranked" if read.kind == "ranked" else "none"
+        found = _categories(series.name, subject, read.series, weights, order)
+        return found if isinstance(found, str) else [found]
+    numbers = read.series.to_physical().cast(pl.Float64).to_numpy()
+    bins = _bins(series.name, subject, read, numbers, weights)
     if isinstance(bins, str):
         return bins
-    coded = [_coded(bins, numbers)]
+    coded: list[Coded] = [(bins, bins.encode(numbers))]
     return coded + _clock(bins, read, weights) if read.kind in ("date", "timestamp") else coded
 
 
@@ -80,35 +79,24 @@ def _subject_words(series: pl.Series) -> str:
     return f"{unit}({series.name})" if unit else series.name
 
 
-def _coded(feature: Feature, series: pl.Series) -> Coded:
-    return feature, feature.encode(series).astype(np.min_scalar_type(feature.size), copy=False)
-
-
-def _tally(series: pl.Series, weights: Floats | None) -> tuple[pl.Series, Floats]:
-    if weights is None:
-        tally = series.alias("value").value_counts(name="rows")
-    else:
-        tally = pl.DataFrame({"value": series, "rows": weights}).group_by("value").sum()
-    values = tally["value"]
-    order = (values.cast(pl.String) if values.dtype == pl.Categorical else values).arg_sort()
-    order = order.slice(values.null_count())
-    return values.gather(order), tally["rows"].gather(order).cast(pl.Float64).to_numpy()
-
-
 def _categories(
-    column: str, subject: Phrase, series: pl.Series, weights: Floats | None
-) -> Categories | str:
-    values, rows = _tally(series, weights)
-    if isinstance(values.dtype, pl.Categorical | pl.Enum):
-        values = values.cast(pl.String)
-    has_missing = series.null_count() > 0
-    if len(values) == 1 and not has_missing:
+    column: str, subject: Phrase, series: pl.Series, weights: Floats | None, order: Order
+) -> Coded | str:
+    found = distinct(series.to_frame())
+    if found.values.height == 1:
         return "constant"
+    values = found.values.to_series().drop_nulls().cast(_plain_type(series))
+    rows = np.bincount(found.position, weights)[: len(values)].astype(np.float64)
     # One value that comes back often (a noisy client among one-time visitors) is worth a search.
     if rows.sum() >= _MIN_ROWS_TO_JUDGE and len(values) > 0.75 * rows.sum() and rows.max() < 10:
         spaces = values.cast(pl.String).str.count_matches(" ", literal=True).to_numpy()
         return "free text" if spaces.mean() >= 2 else "row id: nearly every value is different"
-    return Categories(column, subject, values, rows, has_missing)
+    has_missing = len(values) < found.values.height
+    return Categories(column, subject, values, rows, has_missing, order), found.position
+
+
+def _plain_type(series: pl.Series) -> pl.DataType:
+    return pl.String() if series.dtype in (pl.Categorical, pl.Enum) else series.dtype
 
 
 def _bins(
@@ -141,7 +129,7 @@ def _bins(
         at = chosen.at.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)
         chosen = replace(chosen, at=at, strict=at <= marks[:-1])
     starts = np.searchsorted(values, thresholds(chosen))
-    rows = np.diff(np.concatenate([[0], np.cumsum(rows)])[[0, *starts.tolist(), len(values)]])
+    rows = np.diff(np.concatenate([[0], np.cumsum(rows)])[np.r_[0, starts, len(values)]])
     assert read.kind not in ("labels", "ranked")
     return Bins(column, subject, pl.Series(marks), rows, has_missing, chosen, exact, read.kind)
 
@@ -157,16 +145,13 @@ def _is_row_id(column: str, values: Floats, rows: Floats) -> bool:
 def _clock(bins: Bins, read: Reading, weights: Floats | None) -> list[Coded]:
     """The hour and the weekday, where the column runs long enough for them to come round."""
     length = bins.values[-1] - bins.values[0]
-    coded = []
+    parts = []
     if length >= cuts.DAY:
-        hours = read.series.dt.hour()
         subject = Phrase(f"hour({bins.column})", f"hour({read.sql})")
-        if not isinstance(hour := _categories(bins.column, subject, hours, weights), str):
-            coded.append(_coded(replace(hour, order="cyclic"), hours))
+        parts.append(_categories(bins.column, subject, read.series.dt.hour(), weights, "cyclic"))
     if length >= 7 * cuts.DAY:
         days = pl.Series(_WEEKDAYS, dtype=pl.Enum(_WEEKDAYS)).gather(read.series.dt.weekday() - 1)
         subject = Phrase(f"weekday({bins.column})", f"dayname({read.sql})")
-        if not isinstance(day := _categories(bins.column, subject, days, weights), str):
-            coded.append(_coded(day, days))
+        parts.append(_categories(bins.column, subject, days, weights, "none"))
     # With one value left, a part would only repeat the column's own "is missing".
-    return [(feature, codes) for feature, codes in coded if feature.size > 1]
+    return [part for part in parts if not isinstance(part, str) and part[0].size > 1]

@@ -5,7 +5,9 @@ set of codes, given as half-open spans, and the feature puts it into words and i
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -17,9 +19,22 @@ from truerate.tables.cuts import Cuts
 from truerate.tables.sql import literal
 
 Spans = tuple[tuple[int, int], ...]
+Order = Literal["none", "ranked", "cyclic"]
 
 FEW_VALUES = 32
 """Up to this many, a number's values may be codes, so they are also tried one by one."""
+
+
+def spans_of(codes: Iterable[int]) -> Spans:
+    """
+    >>> spans_of([7, 2, 3])
+    ((2, 4), (7, 8))
+    """
+    spans: list[tuple[int, int]] = []
+    for code in sorted(map(int, codes)):
+        joins = bool(spans) and spans[-1][1] == code
+        spans.append((spans.pop()[0] if joins else code, code + 1))
+    return tuple(spans)
 
 
 @dataclass(frozen=True)
@@ -55,9 +70,6 @@ class Feature(ABC):
     @property
     def cyclic(self) -> bool:
         return False
-
-    @abstractmethod
-    def encode(self, series: pl.Series) -> Ints: ...
 
     @abstractmethod
     def _range(self, low: int, high: int) -> Phrase: ...
@@ -119,7 +131,7 @@ class Feature(ABC):
 class Categories(Feature):
     """One code for each distinct value."""
 
-    order: Literal["none", "ranked", "cyclic"] = "none"
+    order: Order
 
     @property
     def roundness(self) -> Ints | None:
@@ -128,15 +140,6 @@ class Categories(Feature):
     @property
     def cyclic(self) -> bool:
         return self.order == "cyclic"
-
-    def encode(self, series: pl.Series) -> Ints:
-        if not isinstance(series.dtype, pl.Categorical | pl.Enum):
-            codes = np.arange(self.size, dtype=np.uint32)
-            return series.replace_strict(self.values, codes, default=self.size).to_numpy()
-        own = self.values.cast(series.dtype).to_physical().to_numpy()
-        lookup = np.full(int(own.max()) + 2, self.size, np.min_scalar_type(self.size))
-        lookup[own] = np.arange(self.size)
-        return lookup.take(series.to_physical().fill_null(len(lookup) - 1).to_numpy(), mode="clip")
 
     def _range(self, low: int, high: int) -> Phrase:
         between = self._between_values(low, high)
@@ -159,15 +162,15 @@ class Bins(Feature):
     def roundness(self) -> Ints:
         return self.cuts.roundness
 
-    @property
+    @cached_property
     def listable(self) -> bool:
-        return self.kind == "number" and self.size <= FEW_VALUES and self._all_whole()
+        few = self.kind == "number" and self.size <= FEW_VALUES
+        return few and bool((self.values == self.values.floor()).all())
 
-    def _all_whole(self) -> bool:
-        return bool((self.values == self.values.floor()).all())
-
-    def encode(self, series: pl.Series) -> Ints:
-        return _bin(series.to_numpy(), thresholds(self.cuts))
+    def encode(self, numbers: Floats) -> Ints:
+        # Read-only, whether it was or not, so that the kernel is compiled once.
+        codes = _bin(np.broadcast_to(numbers, numbers.shape), thresholds(self.cuts))
+        return codes.astype(np.min_scalar_type(self.size))
 
     def _value(self, code: int) -> Phrase:
         return self._number(self.values[code])

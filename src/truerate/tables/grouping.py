@@ -8,6 +8,7 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints
 from truerate.errors import InputError
+from truerate.tables.distinct import distinct
 from truerate.tables.table import Table
 
 
@@ -35,8 +36,5 @@ def group_rows(table: Table, by: Sequence[str]) -> Grouping:
     for name, dtype in frame.schema.items():
         if dtype.is_nested() or dtype == pl.Object:
             raise InputError(f'by: column "{name}" holds {dtype.base_type()} values, not labels')
-    index = "\0group"
-    keys = frame.unique().cast({pl.Categorical: pl.String}).sort(by, nulls_last=True)
-    numbered = keys.cast(frame.schema).with_row_index(index)
-    joined = frame.join(numbered, on=by, how="left", nulls_equal=True, maintain_order="left")
-    return Grouping(keys, joined[index].to_numpy().astype(np.int64))
+    found = distinct(frame)
+    return Grouping(found.values, found.position.astype(np.int64))

@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 
+from truerate.tables.distinct import distinct
 from truerate.tables.sql import identifier, literal
 
 _ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)?)?$"
@@ -28,13 +29,11 @@ def reading(series: pl.Series) -> Reading | None:
     name, dtype = identifier(series.name), series.dtype
     if dtype == pl.String and (moments := _iso_times(series)) is not None:
         return Reading("timestamp", moments, f"CAST({name} AS TIMESTAMP)")
-    if dtype in (pl.String, pl.Categorical):
-        # Hashing the text once makes both tallying and coding work on integers.
-        own = pl.Categorical(pl.Categories.random())
-        return Reading("labels", series.cast(own) if dtype == pl.String else series, name)
     if dtype == pl.Enum:
         return Reading("ranked", series, name)
-    if dtype == pl.Boolean or (dtype.is_integer() and _too_long_for_float(series)):
+    if dtype in (pl.String, pl.Categorical, pl.Boolean) or (
+        dtype.is_integer() and _too_long_for_float(series)
+    ):
         return Reading("labels", series, name)
     if dtype.is_numeric():
         numbers = series.cast(pl.Float64)
@@ -58,11 +57,13 @@ def _iso_times(text: pl.Series) -> pl.Series | None:
     first = text.first(ignore_nulls=True)
     if not (isinstance(first, str) and re.match(_ISO_TIME, first)):
         return None
+    found = distinct(text.to_frame())
+    text = found.values.to_series()
     if not text.str.contains(_ISO_TIME).all():
         return None
     clock = (text.str.replace("T", " ", literal=True) + " 00:00:00").str.slice(0, 19)
     moments = clock.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
-    return moments if moments.null_count() == text.null_count() else None
+    return moments.gather(found.position) if moments.null_count() == text.null_count() else None
 
 
 def _too_long_for_float(series: pl.Series) -> bool:
