@@ -11,7 +11,7 @@ from truerate.counting.batch import Batch, Rows, Rule, positions
 
 @dataclass(frozen=True)
 class Pieces:
-    """Any union or difference of the rules is a set of pieces, so its sums need no more counting."""
+    """Any union or difference of the rules is a set of pieces, and needs no more counting."""
 
     member: Bools
     """Shape (rules, pieces)."""

@@ -36,7 +36,7 @@ Inquiry = Generator[Sequence[Request], list[Any], T]
 
 
 def in_step(source: Source, inquiries: Sequence[Inquiry[T]]) -> list[T]:
-    """Run inquiries side by side, so that the passes over the data do not grow with their number."""
+    """Run inquiries side by side, so that passes over the data do not grow with their number."""
     results: dict[int, T] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(inquiries)))
     while answers:

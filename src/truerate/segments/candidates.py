@@ -46,7 +46,7 @@ class Axis:
     values: int
 
     def condition(self, option: int) -> Condition:
-        """A negative option is a list: minus the number that has a bit set for each of its codes."""
+        """A negative option is a list: minus the number with a bit set for each of its codes."""
         if option < 0:
             codes = (code for code in range(MAX_SCANNED_LIST) if -option >> code & 1)
             return Condition(self.feature, spans_of(codes))
@@ -130,7 +130,7 @@ def _list_gain(prices: FeaturePrices) -> tuple[bool, int]:
 
 
 def _affordable(axes: Sequence[Axis], depth: int, rows: int, max_cells: float) -> Ints:
-    """The choices of features that fit the budget, smallest tables first; all of them at depth 1."""
+    """The choices of features that fit the budget, smallest tables first; at depth 1, all."""
     allowed = min(max(MIN_TABLES, TABLE_ROWS / rows), MAX_TABLES)
     if depth > 1 and math.comb(len(axes), depth) > allowed:
         return np.zeros((0, depth), np.int64)

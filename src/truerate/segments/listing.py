@@ -65,7 +65,7 @@ def _apart(pieces: Pieces, member: dict[Proposal, Bools], found: Sequence[Entry]
 
 
 def _repeats(pieces: Pieces, proposal: Proposal, own: Bools, other: Bools) -> bool:
-    """Whether the two are nested, or a fair part of this one, with half its excess, is the other's."""
+    """Whether the two are nested, or share a fair part of this one and half its excess."""
     if not (both := own & other).any():
         return False
     shared, whole, excess = pieces.total(both), pieces.total(own), proposal.screen.excess

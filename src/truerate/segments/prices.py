@@ -105,7 +105,7 @@ class Prices:
         return log_choose(len(self.features) - kept, conditions - kept)
 
     def of_shape(self, conditions: int) -> float:
-        """Each depth has an equal share (Webb's layers), split evenly between choices of features."""
+        """Each depth has an equal share (Webb's layers), split evenly by choice of features."""
         return math.log(self.depth) + self.of_choice(conditions)
 
     def of_conditions(self, rule: Rule) -> float:

@@ -83,9 +83,7 @@ class Segments(Result):
     def view(self) -> View:
         sections = []
         if self.giveaways:
-            title = (
-                "Giveaways: each all but restates the outcome, so it is a leak or the whole cause"
-            )
+            title = "Giveaways: each all but restates the outcome, so it is a leak or the cause"
             labels = [segment.description for segment in self.giveaways]
             sections.append(_section(title, labels, self.giveaways, numbered=False))
         if self.segments:

@@ -1,7 +1,7 @@
 """Finds the best candidates in count tables. A candidate is a box, read off prefix sums."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,13 +56,14 @@ _FAILURES, _ROWS, _EVIDENCE, _SMOOTHED = range(3, 7)
 def scan(
     plan: Plan, counts: Floats, screen: Screen, pool: Floats, bars: Bars, keep: int, peels: int
 ) -> tuple[Boxes, Boxes]:
-    """From each table: the `keep` admitted boxes of highest smoothed rate, and that of most evidence.
+    """From each table: the `keep` admitted boxes of highest smoothed rate, and the most likely.
 
     With `peels`, a table is scanned up to that many times, each time without the rows of the boxes
     found before, so that one table can offer several separate segments.
     """
     failures, rows = screen.pair(counts)
-    goal = _Goal(screen.prior, screen.total, screen.strength, *screen.background(pool), *bars)
+    rate, others = screen.background(pool)
+    goal = _Goal(screen.prior, screen.total, screen.strength, rate, others, *bars)
     tables = len(plan.layout.tables)
     severe = np.zeros((tables, peels, keep, 7))
     likely = np.zeros((tables, 7))
@@ -113,7 +114,7 @@ def _scan_tables(
 def _prefix_sums(
     k: Floats, n: Floats, shape: tuple[int, int, int], options: Options, axes: Ints, gone: Floats
 ) -> Floats:
-    """prefix[a, b, c] holds the failures and rows of all cells before those, less the `gone` boxes."""
+    """prefix[a, b, c] holds the failures and rows of all earlier cells, less the `gone` boxes."""
     prefix = np.zeros((shape[0] + 1, shape[1] + 1, shape[2] + 1, 2))
     for a in range(shape[0]):
         for b in range(shape[1]):
@@ -190,7 +191,7 @@ def _scan_boxes(
                     continue
                 evidence = surprise(k, n, rate, goal.pool) - price
                 smoothed = (k + goal.strength * prior) / (n + goal.strength)
-                box = (x, y, np.int64(z))
+                box: Any = (x, y, np.int64(z))
                 if evidence > most_evidence:
                     most_evidence = evidence
                     _record(likely, options, axes, box, k, n, evidence, smoothed)
@@ -218,11 +219,11 @@ def _squares(line: Floats, rate: float, out: Floats) -> float:
 def _best_list(
     line: Floats, squares: Floats, prices: Floats, rate: float, pool: float
 ) -> tuple[int, float, float, float]:
-    """Of the lists of the bins that stand out most: its bits, failures, rows, and surprise less price."""
+    """The best list of the bins that stand out most: bits, failures, rows, surprise less price."""
     best = (0, 0.0, 0.0, -np.inf)
     codes, k, n = 0, 0.0, 0.0
     for length in range(1, len(prices)):
-        at = squares.argmax()
+        at = int(squares.argmax())
         if squares[at] <= 0:
             break
         codes, squares[at] = codes | 1 << at, 0.0
@@ -267,7 +268,7 @@ def _admitted(
     rows: float,
     evidence: float,
 ) -> bool:
-    """Whether the box is significant, and fails clearly more than the rest of each of its parents."""
+    """Whether the box is significant, and fails clearly more than the rest of each parent."""
     if math.isinf(goal.admit):
         return True
     if evidence < goal.admit or surprise(failures, rows, goal.prior, goal.total) < ELEVATED:

@@ -161,6 +161,6 @@ class Setting:
             if taken:
                 # Plans that extend a parent have one table a feature, in order.
                 fresh = np.array([table not in taken for table in boxes.table.tolist()], bool)
-                boxes = Boxes(*(field[fresh] for field in boxes))  # type: ignore[arg-type]
+                boxes = Boxes(*(field[fresh] for field in boxes))
             found.append(Scanned(plan, parent, screen, boxes))
         return found[0], found[1]

@@ -96,7 +96,7 @@ def _climb(
     totals: tuple[float, float],
     tolerance: float,
 ) -> tuple[int, int]:
-    """Move one end at a time to its best place, until neither moves. `k` and `n` are prefix sums."""
+    """Move one end at a time to its best place, until neither moves. `k`, `n`: prefix sums."""
     first, last = low, high
     core_k, core_n = k[last] - k[first], n[last] - n[first]
     rate = totals[0] / totals[1]

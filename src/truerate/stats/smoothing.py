@@ -9,7 +9,7 @@ from truerate.errors import InputError, first_line
 
 
 def shrink(total: Any, rows: Any, prior: Any, strength: Any) -> Any:
-    """(total + strength·prior) / (rows + strength); the prior where there is nothing to divide by."""
+    """(total + strength·prior) / (rows + strength); the prior where that is 0 / 0."""
     weight = rows + strength
     return np.where(weight > 0, (total + strength * prior) / np.where(weight > 0, weight, 1), prior)
 

@@ -43,7 +43,8 @@ def landmarks(values: Floats, rows: Floats) -> Floats:
     # A common value (0, or 999 for "unknown") gets a bin to itself.
     common = picks[:-1][np.diff(picks) == 0]
     picks = np.concatenate([picks, common - 1, common + 1])
-    return values[np.unique(picks.clip(0, len(values) - 1))]
+    marks: Floats = values[np.unique(picks.clip(0, len(values) - 1))]
+    return marks
 
 
 def cut_numbers(marks: Floats) -> Cuts:

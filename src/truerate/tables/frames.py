@@ -99,9 +99,11 @@ def _from_pandas(column: Any) -> pl.Series:
         column = column.sparse.to_dense()
     elif isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
-    elif isinstance(column.dtype, pd.CategoricalDtype):
-        if column.dtype.categories.inferred_type in ("interval", "period"):
-            column = column.cat.rename_categories(str)
+    elif column.dtype == "category" and column.cat.categories.inferred_type in (
+        "interval",
+        "period",
+    ):
+        column = column.cat.rename_categories(str)
     try:
         return _from_arrow(pa.array(column, from_pandas=True))
     except (pa.ArrowException, OverflowError):

@@ -81,7 +81,7 @@ def observe_failures(table: Table, failure: Any, count: str | None) -> Observed:
 
 
 def per_row(table: Table, given: Any, argument: str) -> tuple[pl.Series, list[str], bool]:
-    """The values of a column, SQL expression, array or function; its columns; whether it was SQL."""
+    """The values of a column, SQL expression, array or function; its columns; if it was SQL."""
     if given is None:
         raise InputError(f"{argument} is missing; name a column, or give a SQL condition")
     if isinstance(given, str | int):

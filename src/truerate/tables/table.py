@@ -37,7 +37,7 @@ class Table:
         )
 
     def find(self, name: object) -> str | None:
-        """The column meant by `name`, which may differ in case and outer spaces if only one fits."""
+        """The column meant by `name`, whatever its case and outer spaces if only one fits."""
         if str(name) in self.names:
             return str(name)
         loose = [own for own in self.names if _loosely(own) == _loosely(str(name))]
