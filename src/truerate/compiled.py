@@ -30,7 +30,7 @@ class _CompileNote(event.Listener):  # type: ignore[misc]
         if not self.said and started.data["dispatcher"].__module__.startswith("truerate."):
             self.said = True
             logging.getLogger("truerate").warning(
-                "truerate is compiling its kernels. This happens once; later runs start at once."
+                "truerate is compiling kernels. Each is compiled once, and cached for later runs."
             )
 
     def on_end(self, ended: Any) -> None:

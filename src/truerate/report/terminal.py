@@ -52,7 +52,7 @@ def _table(section: Section, width: int) -> Iterator[Text]:
         if fits:
             yield Text.assemble(lead, (label, style), " " * (widths[0] - cell_len(label)), numbers)
             continue
-        if number:
+        if number or not digits:
             yield from _wrapped(lead + label, width, style, margin)
         yield Text.assemble(margin, numbers)
 

@@ -34,7 +34,7 @@ def percent(share: float | None) -> str:
     if size in (0, 100):
         return f"{share:.0%}"
     edge = min(size, abs(100 - size))
-    decimals = max(1 if size >= 10 else 2, (size < 1) - math.floor(math.log10(edge) + 1e-9))
+    decimals = max(1 if size >= 9.995 else 2, (size < 1) - math.floor(math.log10(edge) + 1e-9))
     return f"{share:.{min(decimals, 8)}%}"
 
 
@@ -51,4 +51,4 @@ def counted(number: float, noun: str) -> str:
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
-    return f"{number:,.0f} {noun}" + ("" if number == 1 else "s")
+    return f"{number:,.0f} {noun}" + ("" if round(number) == 1 else "s")

@@ -80,5 +80,6 @@ def find_segments(
         covered_failures=round(findings.covered[1]),
         **observed.left_out,
         _lowest=lowest,
+        _searched=findings.searched,
         _labels=findings.labels,
     )

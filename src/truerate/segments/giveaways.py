@@ -60,6 +60,9 @@ def _telling(feature: Feature, failures: Floats, rows: Floats) -> Iterator[Spans
             if high:
                 yield ((int(before[:high].argmin()), high),)
         codes = np.flatnonzero(gain > 0)
-        short = len(codes) <= _MAX_VALUES or size - len(codes) <= MAX_LISTED
+        short = (
+            len(codes) <= (_MAX_VALUES if feature.roundness is None else MAX_LISTED)
+            or size - len(codes) <= MAX_LISTED
+        )
         if feature.listable and len(codes) and short:
             yield spans_of(codes)

@@ -55,6 +55,7 @@ class Findings:
     found: int = 0
     more: bool = False
     exhaustive: bool = True
+    searched: bool = True
 
 
 def run(observed: Observed, measure: Measure, options: Options) -> Findings:
@@ -64,7 +65,7 @@ def run(observed: Observed, measure: Measure, options: Options) -> Findings:
     skipped |= coding.skipped
     nothing = measure.sums[:, :0].sum(axis=1)
     if not (coding.features and measure.screens):
-        return Findings([], [], [], skipped, nothing)
+        return Findings([], [], [], skipped, nothing, searched=bool(coding.features))
 
     advance("Counting", 0.4)
     setting = _setting(coding, measure, options)

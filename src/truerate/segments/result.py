@@ -71,6 +71,7 @@ class Segments(Result):
     left_out: int
     null_conditions: int
     _lowest: bool
+    _searched: bool
     _labels: list[str]
 
     @property
@@ -83,7 +84,7 @@ class Segments(Result):
     def view(self) -> View:
         sections = []
         if self.giveaways:
-            title = "Giveaways: each all but restates the outcome, so it is a leak or the cause"
+            title = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
             labels = [segment.description for segment in self.giveaways]
             sections.append(_section(title, labels, self.giveaways, numbered=False))
         if self.segments:
@@ -98,16 +99,18 @@ class Segments(Result):
         return View(self._headline(), context, sections, self._notes())
 
     def _headline(self) -> str:
+        if not self._searched:
+            return "Nothing stands out, but there was no column that could be searched."
         if not self.failures:
             return "Nothing stands out: there are no failures."
         if self.failures == self.rows:
             return "Nothing stands out: every row fails."
         if not self.segments:
             return "Nothing stands out" + (" but the giveaways." if self.giveaways else ".")
+        held = "only " * self._lowest + rough_percent(self.covered_failures / self.failures)
         return (
-            f"{counted(len(self.segments), 'segment')} hold{'s' * (len(self.segments) == 1)}"
-            f" {'only ' * self._lowest}{rough_percent(self.covered_failures / self.failures)} of the"
-            f" failures in {rough_percent(self.covered_rows / self.rows)} of the rows."
+            f"{counted(len(self.segments), 'segment')} hold{'s' * (len(self.segments) == 1)} {held}"
+            f" of the failures in {rough_percent(self.covered_rows / self.rows)} of the rows."
         )
 
     def _notes(self) -> list[str]:

@@ -5,20 +5,20 @@ side by side, accepts those that are significant on rows no worse segment has, a
 Severe segments come first, so that a large mild one cannot swallow them; then large ones.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from truerate.arrays import Floats
-from truerate.counting.overlaps import Pieces
 from truerate.counting.source import in_step
 from truerate.progress import advance
 from truerate.segments.refine import refine
+from truerate.segments.separate import separate
 from truerate.segments.setting import HOPE, Entry, Proposal, Scanned, Scored, Setting, best
 from truerate.segments.survey import Survey
 
-_SHORTLIST, _SEEDS, _HOPEFULS = 128, 12, 6
+_SHORTLIST, _RIVALS, _HOPEFULS, _PLAIN_SEEDS = 128, 8, 6, 4
 _BROAD_SHORTLIST, _BROAD_ROUNDS = 12, 3
 
 
@@ -50,7 +50,10 @@ def search(survey: Survey, wanted: int, by_excess: bool) -> Found:
             hopeful = _likely(likely, _HOPEFULS, admit - HOPE)
             seeds += [own for own in hopeful if not seeds or own.evidence < admit]
             severe_rounds -= 1
-        accepted = _round(survey.setting, [seed.proposal for seed in seeds], broad)
+        depths = {scanned.depth for scanned in likely}
+        by_depth = ([own for own in likely if own.depth == depth] for depth in sorted(depths))
+        rivals = [own for scans in by_depth for own in _likely(scans, _RIVALS, admit)]
+        accepted = _round(survey.setting, seeds, rivals, broad)
         if not accepted:
             return Found(found, complete=True)
         found += accepted
@@ -68,57 +71,35 @@ def _beaten(offered: Sequence[Scored], held: Sequence[Entry], by: str, wanted: i
     return sum(getattr(entry, by) >= offer for entry in held) >= wanted
 
 
-def _round(setting: Setting, seeds: list[Proposal], broad: bool) -> list[Entry]:
+def _round(setting: Setting, seeds: list[Scored], rivals: list[Scored], broad: bool) -> list[Entry]:
     if not seeds:
         return []
-    separate = _separate(
-        setting,
-        dict(enumerate(seeds)),
-        setting.pieces(seeds),
-        lambda now, seed, sums: now.evidence(sums, seed) >= now.admit - HOPE,
-    )
-    refined = in_step(setting.source, [refine(setting, seed, broad) for _, seed, _ in separate])
+    proposals = list(dict.fromkeys(own.proposal for own in [*seeds, *rivals]))
+    pieces, places = setting.pieces(proposals), range(len({seed.proposal for seed in seeds}))
+
+    def promising(now: Setting, seed: Proposal, sums: Floats) -> bool:
+        return now.evidence(sums, seed) >= now.admit - HOPE
+
+    # A longer seed may fit better only until a plain one is refined, so the best plain ones are.
+    plain = [place for place in places if len(proposals[place].rule) == 1]
+    picks = separate(setting, proposals, places, pieces, promising)
+    picks += separate(setting, proposals, plain, pieces, promising)[:_PLAIN_SEEDS]
+    chosen = dict.fromkeys(seed for _, seed, _ in picks)
+    refined = in_step(setting.source, [refine(setting, seed, broad) for seed in chosen])
     if not (shapes := [shape for shape in dict.fromkeys(refined) if shape.rule]):
         return []
     pieces = setting.pieces(shapes)
-
-    def rank(numbered: tuple[int, Proposal]) -> float:
-        sums, shape = pieces.total(pieces.member[numbered[0]]), numbered[1]
-        return (
-            setting.evidence(sums, shape) if broad else setting.measure.severity(sums, shape.screen)
-        )
-
-    accepted = _separate(
+    ranks = [
+        setting.evidence(sums, shape) if broad else setting.measure.severity(sums, shape.screen)
+        for shape, sums in zip(shapes, map(pieces.total, pieces.member), strict=True)
+    ]
+    accepted = separate(
         setting,
-        dict(sorted(enumerate(shapes), key=rank, reverse=True)),
+        shapes,
+        sorted(range(len(shapes)), key=ranks.__getitem__, reverse=True),
         pieces,
         lambda now, shape, sums: (
             shape.screen.elevated(sums) and now.p_value(sums, shape) <= now.alpha
         ),
     )
     return [now.tested(shape, sums) for now, shape, sums in accepted]
-
-
-def _separate(
-    setting: Setting,
-    proposals: dict[int, Proposal],
-    pieces: Pieces,
-    holds_up: Callable[[Setting, Proposal, Floats], bool],
-) -> list[tuple[Setting, Proposal, Floats]]:
-    """In order, the proposals that hold up on the rows that no earlier one took.
-
-    One that has lost half its excess was shaped by rows that are now explained. If anything real
-    is left of it, the next round proposes that.
-    """
-    free = np.ones(pieces.member.shape[1], bool)
-    kept = []
-    for index, proposal in proposals.items():
-        own, excess = pieces.member[index], proposal.screen.excess
-        left = pieces.total(own & free)
-        if excess(left) >= excess(pieces.total(own)) / 2 and holds_up(setting, proposal, left):
-            kept.append((setting, proposal, left))
-            setting = replace(setting, pool=setting.pool - left)
-            free &= ~own
-            if len(kept) == _SEEDS:
-                break
-    return kept

@@ -67,6 +67,10 @@ class Scanned:
     boxes: Boxes
 
     @property
+    def depth(self) -> int:
+        return len(self.parent) + self.plan.depth
+
+    @property
     def lift(self) -> Floats:
         lift: Floats = self.screen.lift(self.boxes.failures, self.boxes.rows)
         return lift

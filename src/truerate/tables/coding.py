@@ -15,7 +15,7 @@ from truerate.arrays import Floats, Ints
 from truerate.tables import cuts
 from truerate.tables.distinct import distinct
 from truerate.tables.features import Bins, Categories, Feature, Order, Phrase, thresholds
-from truerate.tables.readings import Reading, reading
+from truerate.tables.readings import TIME_NAME, Reading, reading
 from truerate.tables.table import Table
 from truerate.threads import spread
 
@@ -24,7 +24,6 @@ MAX_NUMBER_CODES = 65_000
 
 _MIN_ROWS_TO_JUDGE = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|rownames?|serial))$|[a-z]I[dD]$")
-_TIME_NAME = re.compile(r"time|date|epoch|(^|[\W_])(ts|at)$", re.IGNORECASE)
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 Coded = tuple[Feature, Ints]
@@ -58,6 +57,8 @@ def code_column(series: pl.Series, weights: Floats | None) -> list[Coded] | str:
     """The column's features with their codes, or the reason to set it aside."""
     if series.null_count() == len(series):
         return "always missing"
+    if not series.name.strip():
+        return "has no name"
     read = reading(series)
     if read is None:
         return f"unsupported type ({series.dtype.base_type()})"
@@ -135,10 +136,10 @@ def _bins(
 
 
 def _is_row_id(column: str, values: Floats, rows: Floats) -> bool:
-    if len(values) < _MIN_ROWS_TO_JUDGE or rows.max() > 1 or _TIME_NAME.search(column):
+    if len(values) < _MIN_ROWS_TO_JUDGE or rows.max() > 1 or TIME_NAME.search(column):
         return False
-    # Measurements this close together would have met ten times over (the birthday problem).
-    crowded = len(values) ** 2 > 20 * (values[-1] - values[0])
+    # A counter, perhaps with some rows filtered out. Measurements this dense would repeat.
+    crowded = values[-1] - values[0] < 3 * len(values)
     return bool(crowded or _ID_NAME.search(column))
 
 

@@ -52,7 +52,7 @@ def cut_numbers(marks: Floats) -> Cuts:
 
     >>> cuts = cut_numbers(np.array([0.0, 0.013, 0.48, 0.52, 1234.0]))
     >>> cuts.at.tolist(), cuts.strict.tolist()
-    ([0.0, 0.1, 0.5, 1000.0], [True, False, False, False])
+    ([0.0, 0.4, 0.5, 1000.0], [True, False, False, False])
     """
     finite = marks.clip(-1e308, 1e308)
     top = math.floor(math.log10(max(np.abs(finite).max(), 1e-300)))

@@ -7,6 +7,7 @@ import polars as pl
 
 from truerate.arrays import Ints
 from truerate.compiled import kernel
+from truerate.tables.table import unnamed
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,10 @@ def distinct(frame: pl.DataFrame) -> Distinct:
 
     Among a million distinct values, the chance that any two are confused is 1 in 37 million.
     """
-    hashes = frame.to_series().hash() if frame.width == 1 else frame.hash_rows()
+    hashes = unnamed(frame.to_series()).hash() if frame.width == 1 else frame.hash_rows()
     found, first_rows = _number(hashes.to_numpy())
     values = frame[first_rows].cast({pl.Categorical: pl.String})
-    by = [pl.lit(column) for column in values]
+    by = [pl.lit(unnamed(column)) for column in values]
     order = values.select(pl.arg_sort_by(by, nulls_last=True)).to_series().to_numpy()
     place = np.empty(len(order), np.min_scalar_type(len(order)))
     place[order] = np.arange(len(order))

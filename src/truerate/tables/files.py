@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from truerate.errors import InputError, first_line
+from truerate.tables.arrow import from_arrow
 
 PathLike = str | os.PathLike[str]
 
@@ -33,11 +34,19 @@ def _matches(pattern: PathLike) -> list[Path]:
 def _read_file(path: Path) -> pl.DataFrame:
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
-            return pl.read_parquet(path, glob=False)
+            return _read_parquet(path)
         text = pl.read_csv(path, infer_schema=False, glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except (pl.exceptions.PolarsError, OSError, ValueError) as error:
         raise InputError(f'cannot read "{path}": {first_line(error)}') from error
     return pl.DataFrame([_typed(column) for column in text])
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        table = file.read()
+    return pl.DataFrame([from_arrow(table[name]).alias(name) for name in table.column_names])
 
 
 def _typed(text: pl.Series) -> pl.Series:

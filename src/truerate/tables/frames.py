@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from truerate.errors import InputError, first_line, listing
+from truerate.tables.arrow import from_arrow
 from truerate.tables.files import read
 from truerate.tables.table import Table
 
@@ -52,7 +53,7 @@ def _as_table(data: Any, argument: str) -> Table:
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
         at = _positions(data.column_names)
         return Table(
-            tuple(at), len(data), lambda name: _from_arrow(data.column(name)).alias(name), data
+            tuple(at), len(data), lambda name: from_arrow(data.column(name)).alias(name), data
         )
     if isinstance(data, Mapping):
         columns = [as_series(values, str(name)) for name, values in data.items()]
@@ -83,14 +84,6 @@ def _positions(labels: Iterable[object]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
 
 
-def _from_arrow(column: Any) -> pl.Series:
-    series = pl.Series(column)
-    if getattr(column.type, "ordered", False) and series.dtype == pl.Categorical and len(series):
-        first = column.unify_dictionaries().chunk(0) if hasattr(column, "chunks") else column
-        return series.cast(pl.Enum(first.dictionary.to_pylist()))
-    return series
-
-
 def _from_pandas(column: Any) -> pl.Series:
     import pandas as pd
     import pyarrow as pa
@@ -105,7 +98,7 @@ def _from_pandas(column: Any) -> pl.Series:
     ):
         column = column.cat.rename_categories(str)
     try:
-        return _from_arrow(pa.array(column, from_pandas=True))
+        return from_arrow(pa.array(column, from_pandas=True))
     except (pa.ArrowException, OverflowError):
         # Python objects of mixed types can only be told apart by how they print.
-        return _from_arrow(pa.array(column.astype("string")))
+        return from_arrow(pa.array(column.astype("string")))

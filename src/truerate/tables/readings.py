@@ -8,8 +8,10 @@ import polars as pl
 
 from truerate.tables.distinct import distinct
 from truerate.tables.sql import identifier, literal
+from truerate.tables.table import unnamed
 
 _ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)?)?$"
+TIME_NAME = re.compile(r"time|date|epoch|(^|[\W_])(ts|at|ns)$", re.IGNORECASE)
 _EXACT_IN_FLOAT = 2**53
 
 Kind = Literal["labels", "ranked", "number", "float32", "date", "timestamp"]
@@ -26,14 +28,18 @@ class Reading:
 
 def reading(series: pl.Series) -> Reading | None:
     """None for a type that conditions cannot speak of, such as a list."""
-    name, dtype = identifier(series.name), series.dtype
+    timed = TIME_NAME.search(series.name)
+    name, dtype, series = identifier(series.name), series.dtype, unnamed(series)
     if dtype == pl.String and (moments := _iso_times(series)) is not None:
         return Reading("timestamp", moments, f"CAST({name} AS TIMESTAMP)")
     if dtype == pl.Enum:
         return Reading("ranked", series, name)
-    if dtype in (pl.String, pl.Categorical, pl.Boolean) or (
-        dtype.is_integer() and _too_long_for_float(series)
-    ):
+    if dtype in (pl.String, pl.Categorical, pl.Boolean):
+        return Reading("labels", series, name)
+    if dtype.is_integer() and _too_long_for_float(series):
+        # Nanoseconds since 1970 are a quantity. Any other number this long is an id.
+        if timed:
+            return Reading("number", series.cast(pl.Float64), f"CAST({name} AS DOUBLE)")
         return Reading("labels", series, name)
     if dtype.is_numeric():
         numbers = series.cast(pl.Float64)

@@ -18,6 +18,12 @@ _SEALED = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
+_FOR_DUCKDB: dict[Any, Any] = {
+    pl.Categorical: pl.String,
+    pl.Enum: pl.String,
+    pl.Float16: pl.Float64,
+    pl.Int128: pl.Decimal(38, 0),
+}
 
 
 def identifier(name: str) -> str:
@@ -46,21 +52,26 @@ def evaluate(table: Table, expression: str, argument: str) -> tuple[pl.Series, l
     """The expression's value in each row, and the columns that it names."""
     with _cursor(expression, argument) as cursor:
         named = _columns_named(cursor, expression, argument)
-        columns = list(dict.fromkeys(_resolve(table, name, argument) for name in named))
+        columns = list(dict.fromkeys(_resolve(table, name, argument, named) for name in named))
         if not columns:
             raise InputError(f'{argument}: "{expression}" names no column')
-        frame = table.frame(columns).cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+        frame = table.frame(columns).cast(_FOR_DUCKDB)
         zones = {getattr(dtype, "time_zone", None) for dtype in frame.dtypes} - {None}
         cursor.execute(f"SET TimeZone = {literal(zones.pop() if len(zones) == 1 else 'UTC')}")
-        rows = cursor.from_arrow(frame.to_arrow())
-        values = rows.project(f"({expression}\n) AS value").pl().to_series()
-    if len(values) != table.height:
+        # DuckDB turns a long IN list into a join, which does not keep the order of the rows.
+        place = max(columns, key=len) + "_place"
+        rows = cursor.from_arrow(frame.with_row_index(place).to_arrow())
+        answer = rows.project(f"({expression}\n) AS value, {identifier(place)} AS place").pl()
+    if answer.height != table.height:
         raise InputError(f'{argument}: "{expression}" must give one value for each row')
+    values = (answer if answer["place"].is_sorted() else answer.sort("place"))["value"]
     return values, columns
 
 
 def holds(table: Table, condition: str, argument: str) -> Bools:
     """Where the condition is true. NULL is false."""
+    if not isinstance(condition, str):
+        raise InputError(f"{argument} must be a SQL condition; got {type(condition).__name__}")
     values, _ = evaluate(table, condition, argument)
     if values.dtype != pl.Boolean:
         raise InputError(
@@ -121,6 +132,8 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             yield from _nodes(branch)
 
 
-def _resolve(table: Table, name: str, argument: str) -> str:
+def _resolve(table: Table, name: str, argument: str, named: list[str]) -> str:
     """A column, or the struct column that `name` is a field of."""
+    if name != named[0]:
+        argument += " (text goes in 'single quotes')"
     return table.find(name) or table.find(name.partition(".")[0]) or table.resolve(name, argument)

@@ -62,7 +62,12 @@ class Table:
 
 
 def without_nan(series: pl.Series) -> pl.Series:
-    return series.fill_nan(None) if series.dtype.is_float() else series
+    return unnamed(series).fill_nan(None).alias(series.name) if series.dtype.is_float() else series
+
+
+def unnamed(series: pl.Series) -> pl.Series:
+    """polars takes a name such as "*" or "^a.*$" for a pattern, even in a series' own methods."""
+    return series.alias("value")
 
 
 def _loosely(name: str) -> str:

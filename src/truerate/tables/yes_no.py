@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from truerate.tables.table import without_nan
+from truerate.tables.table import unnamed, without_nan
 
 _YES = {"1", "1.0", "true", "t", "yes", "y"}
 _NO = {"0", "0.0", "-0.0", "false", "f", "no", "n"}
@@ -13,7 +13,7 @@ _BLANK = {"", "na", "n/a", "nan", "null", "none"}
 
 def spellings(series: pl.Series) -> dict[object, str]:
     """Each distinct value with its plain spelling, leaving out the ways to write "missing"."""
-    values = without_nan(series).drop_nulls().unique().sort()
+    values = without_nan(unnamed(series)).drop_nulls().unique().sort()
     plain = {value: str(value).strip().casefold() for value in values}
     return {value: word for value, word in plain.items() if word not in _BLANK}
 
@@ -24,6 +24,7 @@ def yes_no(series: pl.Series) -> pl.Series | None:
     >>> yes_no(pl.Series(["Pass", "FAIL ", ""])).to_list()
     [False, True, None]
     """
+    series = unnamed(series)
     if series.dtype == pl.Boolean:
         return series
     if series.dtype.is_nested() or series.dtype == pl.Object:

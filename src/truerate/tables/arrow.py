@@ -1,0 +1,32 @@
+"""Arrow columns as polars series, keeping what polars alone would lose or refuse."""
+
+from typing import Any
+
+import polars as pl
+
+# polars takes a fixed offset only in whole hours. These zones keep the others all year.
+_ZONE_AT_OFFSET = {
+    "+03:30": "Asia/Tehran",
+    "+04:30": "Asia/Kabul",
+    "+05:30": "Asia/Kolkata",
+    "+05:45": "Asia/Kathmandu",
+    "+06:30": "Asia/Yangon",
+    "+08:45": "Australia/Eucla",
+    "+09:30": "Australia/Darwin",
+    "-09:30": "Pacific/Marquesas",
+}
+
+
+def from_arrow(column: Any) -> pl.Series:
+    import pyarrow as pa
+
+    zone = getattr(column.type, "tz", None) or ""
+    if zone.startswith(("+", "-")) and not zone.endswith(":00"):
+        column = column.cast(pa.timestamp(column.type.unit, _ZONE_AT_OFFSET.get(zone, "UTC")))
+    if getattr(column.type, "extension_name", "") == "arrow.uuid":
+        column = pa.array([own and str(own) for own in column.to_pylist()], pa.string())
+    series = pl.Series(column)
+    if getattr(column.type, "ordered", False) and series.dtype == pl.Categorical and len(series):
+        first = column.unify_dictionaries().chunk(0) if hasattr(column, "chunks") else column
+        return series.cast(pl.Enum(first.dictionary.to_pylist()))
+    return series

@@ -1,0 +1,72 @@
+"""The kernels against plain numpy, on one batch and on several."""
+
+import numpy as np
+import pytest
+
+from truerate.counting.batch import Batch, Condition, Rows
+from truerate.counting.overlaps import Overlaps, Totals
+from truerate.counting.source import InMemory, in_step
+from truerate.counting.tables import Layout, Tables
+
+RNG = np.random.default_rng(0)
+ROWS = 20_001
+CODES = RNG.integers([[3], [7], [300]], size=(3, ROWS)).astype(np.uint16)
+SUMS = np.stack([np.ones(ROWS), RNG.random(ROWS) < 0.2, RNG.integers(9, size=ROWS)])
+RULES = (
+    (Condition(0, ((1, 2),)),),
+    (Condition(1, ((0, 2), (5, 6))), Condition(2, ((100, 280),))),
+    (Condition(2, ((250, 300),)),),
+)
+MASKS = [
+    CODES[0] == 1,
+    np.isin(CODES[1], [0, 1, 5]) & (CODES[2] >= 100) & (CODES[2] < 280),
+    CODES[2] >= 250,
+]
+
+
+@pytest.fixture(params=[[], [1, 64, 9000]], ids=["one batch", "four batches"])
+def source(request):
+    parts = np.split(np.arange(ROWS), request.param)
+    return InMemory([Batch(list(CODES[:, part]), SUMS[:, part]) for part in parts])
+
+
+def test_tables(source):
+    lookups = [np.arange(3), np.arange(7), np.arange(300) // 50]
+    layout = Layout.of(list(enumerate(lookups)), np.array([[0, 0, 3], [0, 1, 2], [1, 2, 3]]))
+    (counts,) = source.count([Tables(layout, Rows(outside=RULES[1:]), 3)])
+    a, b, c = (lookup[codes] for lookup, codes in zip(lookups, CODES, strict=True))
+    kept = ~(MASKS[1] | MASKS[2])
+    for own, weights in zip(counts, SUMS, strict=True):
+        cells = [c, a * 7 + b, (a * 7 + b) * 6 + c]
+        expected = [np.bincount(cell, weights * kept) for cell in cells]
+        assert np.array_equal(own, np.concatenate(expected))
+
+
+def test_overlaps_and_totals(source):
+    pieces, total = source.count([Overlaps(RULES), Totals(Rows(RULES[0], RULES[1:2], RULES[2:]))])
+    first, second, third = pieces.member
+    expected = SUMS[:, MASKS[0] & ~MASKS[1] & MASKS[2]].sum(axis=1)
+    assert np.array_equal(total, expected)
+    assert np.array_equal(pieces.total(first & ~second & third), expected)
+    assert np.array_equal(pieces.total(second | third), SUMS[:, MASKS[1] | MASKS[2]].sum(axis=1))
+
+
+def test_inquiries_share_their_passes(source):
+    passes = []
+
+    class Watched:
+        def count(self, requests):
+            passes.append(len(requests))
+            return source.count(requests)
+
+    def rows_of(rules):
+        rows = []
+        for rule in rules:
+            (sums,) = yield [Totals(Rows(rule))]
+            rows.append(sums[0])
+        return rows
+
+    sizes = [mask.sum() for mask in MASKS]
+    results = in_step(Watched(), [rows_of(RULES), rows_of(()), rows_of(RULES[1:])])
+    assert results == [sizes, [], sizes[1:]]
+    assert passes == [2, 2, 1]
