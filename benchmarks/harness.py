@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import venv
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,18 @@ NO_TELEMETRY = {"DO_NOT_TRACK": "1"}
 
 @dataclass(frozen=True)
 class Contender:
-    """A module of `benchmarks.contenders`. With no requirements it runs in this environment."""
+    """A module of `benchmarks.contenders`. With no requirements it runs in this environment.
+
+    `options` are keyword arguments of its `fit`. Modules that name one `environment` share it.
+    """
 
     name: str
     module: str
     requirements: tuple[str, ...] = ()
     warm_up: bool = False
     object_strings: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    environment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ def measure(contender: Contender, table: pl.DataFrame) -> Measurement:
             "source": str(source),
             "warm_up": contender.warm_up,
             "object_strings": contender.object_strings,
+            "options": contender.options,
         }
         _run(python, "-m", "benchmarks.worker", json.dumps(job), answer)
         return Measurement(**json.loads(answer.read_text()))
@@ -58,7 +64,7 @@ def measure(contender: Contender, table: pl.DataFrame) -> Measurement:
 def _interpreter(contender: Contender) -> Path:
     if not contender.requirements:
         return Path(sys.executable)
-    folder = CACHE / contender.module
+    folder = CACHE / (contender.environment or contender.module)
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     requirements = (*WORKER_REQUIREMENTS, *contender.requirements)
     # Written last, so that an interrupted or outdated installation is made again.

@@ -18,17 +18,19 @@ FAST_RUNS = 3
 PROCESS = Path("/proc/self")
 
 
-def run(module: str, source: str, warm_up: bool, object_strings: bool) -> dict:
+def run(module: str, source: str, warm_up: bool, object_strings: bool, options: dict) -> dict:
     contender = importlib.import_module(f"benchmarks.contenders.{module}")
     frame = pd.read_parquet(source)
     if object_strings:
         frame = frame.astype(dict.fromkeys(frame.select_dtypes("string").columns, object))
+    prepare = getattr(contender, "prepare", lambda frame: frame)
     if warm_up:
-        contender.fit(frame.head(WARM_UP_ROWS))
+        contender.fit(prepare(frame.head(WARM_UP_ROWS)), **options)
+    prepared = prepare(frame)
 
     def timed_fit():
         start = time.perf_counter()
-        result = contender.fit(frame)
+        result = contender.fit(prepared, **options)
         return time.perf_counter() - start, result
 
     before = reset_peak_memory()
