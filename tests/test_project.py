@@ -10,7 +10,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 LAYERS = [
     *("errors", "arrays", "progress", "threads", "compiled"),
-    *("tables", "counting", "stats", "report", "results", "measures", "segments", "groups"),
+    *(
+        "tables",
+        "counting",
+        "stats",
+        "report",
+        "results",
+        "measures",
+        "shares",
+        "segments",
+        "groups",
+    ),
     *("__init__", "demo", "cli", "__main__"),
 ]
 

@@ -16,5 +16,4 @@ def fit(tables, method="auto", scored=False):
 
 
 def summarise(result):
-    last = result.groups[-1]
-    return [last.share, last.low, last.high]
+    return list(result.to_polars().select("share", "low", "high").row(-1))

@@ -22,7 +22,7 @@ def run() -> Iterator[str]:
     yield storm()
 
 
-def recovery(kinds: Iterable[str] = mixed_tables.KINDS, seeds: range = range(12)) -> str:
+def recovery(kinds: Iterable[str] = mixed_tables.KINDS, seeds: range = range(20)) -> str:
     scores = {kind: np.array([_score_planted(kind, seed) for seed in seeds]) for kind in kinds}
     scores["all"] = np.concatenate(list(scores.values()))
     rows = []

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from truerate.groups.rates import GroupRates, group_rates
     from truerate.segments.find import find_segments
     from truerate.segments.result import Segment, Segments
+    from truerate.shares.estimate import adjusted_count, estimate_share
+    from truerate.shares.posteriors import adjust_posteriors
+    from truerate.shares.result import Shares
     from truerate.stats.smoothing import smooth_rate
 
 __version__ = "0.1.0"
@@ -18,6 +21,10 @@ __all__ = [
     "InputError",
     "Segment",
     "Segments",
+    "Shares",
+    "adjust_posteriors",
+    "adjusted_count",
+    "estimate_share",
     "find_segments",
     "group_rates",
     "smooth_rate",
@@ -28,6 +35,10 @@ _HOMES = {
     "GroupRates": "groups.rates",
     "Segment": "segments.result",
     "Segments": "segments.result",
+    "Shares": "shares.result",
+    "adjust_posteriors": "shares.posteriors",
+    "adjusted_count": "shares.estimate",
+    "estimate_share": "shares.estimate",
     "find_segments": "segments.find",
     "group_rates": "groups.rates",
     "smooth_rate": "stats.smoothing",

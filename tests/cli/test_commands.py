@@ -79,3 +79,17 @@ def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
     first, second = (python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert "compiling" in first.stderr
     assert (second.returncode, second.stderr) == (0, "")
+
+
+def test_share_from_files_and_from_bare_counts(tmp_path):
+    pl.DataFrame({"flag": [1] * 596 + [0] * 1404}).write_csv(new := tmp_path / "new.csv")
+    labelled = {"y": [1] * 100 + [0] * 400, "flag": [1] * 55 + [0] * 425 + [1] * 20}
+    pl.DataFrame(labelled).write_csv(known := tmp_path / "labelled.csv")
+    files = run(
+        "share", new, "--labelled", known, "--truth", "y", "--prediction", "flag", "--check"
+    )
+    counts = ("--positives", 596, "--rows", 2000, "--tp", 55, "--fn", 45, "--fp", 20, "--tn", 380)
+    assert files.exit_code == 0
+    assert "The share is 49.6%" in files.stdout
+    assert run("share", *counts).stdout == files.stdout
+    assert run("share", *counts[:-2]).exit_code == 2

@@ -113,6 +113,12 @@ def test_pandas_types():
     assert table.column("0").to_list() == [1, None]
 
 
+def test_long_columns_of_shared_python_objects():
+    values = some(["a", "b", None, np.nan]) * 3
+    column = load(pd.DataFrame({"x": values}, dtype=object)).column("x")
+    assert column.to_list() == [own if isinstance(own, str) else None for own in values]
+
+
 @pytest.mark.parametrize("values", [3, 300, 70_000])
 def test_distinct_agrees_with_numpy(values):
     text = RNG.integers(values, size=100_000).astype(str)

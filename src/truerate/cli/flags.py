@@ -21,6 +21,23 @@ Baseline = Annotated[
     float | None, Option(help="The prior, such as a target of 0.02. By default, the overall value.")
 ]
 
+Labelled = Annotated[
+    list[str] | None,
+    Option(help="A file with the classifier's output beside the truth. Repeatable."),
+]
+Truth = Annotated[str | None, Option(help="The column of true values.")]
+Prediction = Annotated[str | None, Option(help="The column of predictions, or a SQL condition.")]
+Score = Annotated[
+    str | None, Option(help="The column of scores, or one for each class, comma-separated.")
+]
+Threshold = Annotated[
+    float | None, Option(help="Without --prediction: the score from which a row is positive.")
+]
+Weight = Annotated[
+    str | None, Option(help="The labelled file's column of how many rows each stands for.")
+]
+Positive = Annotated[str | None, Option(help="The positive class, where that is not obvious.")]
+
 Columns = Annotated[str | None, Option(help="Search only these columns, comma-separated.")]
 Exclude = Annotated[str | None, Option(help="Do not search these columns, comma-separated.")]
 Depth = Annotated[int, Option(help="The most conditions in a segment.")]

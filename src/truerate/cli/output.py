@@ -15,7 +15,7 @@ from truerate.progress import watching
 from truerate.report.terminal import printable, render
 
 if TYPE_CHECKING:
-    from truerate.results import Result
+    from truerate.results.base import Result
 
 _PIPED_WIDTH = 160
 _PATIENCE = 1.0

@@ -20,6 +20,9 @@ def segments(
     baseline: flags.Baseline = None,
     lowest: flags.Lowest = False,
     distinct: flags.Distinct = True,
+    labelled: flags.Labelled = None,
+    truth: flags.Truth = None,
+    weight: flags.Weight = None,
     format: flags.Format = "table",
     check: flags.Check = False,
 ) -> None:
@@ -38,6 +41,9 @@ def segments(
             alpha=alpha,
             sort=sort,
             baseline=baseline,
+            labelled=labelled,
+            truth=truth,
+            weight=weight,
             lowest=lowest,
             distinct=distinct,
         ),
@@ -54,6 +60,9 @@ def rates(
     where: flags.Where = None,
     strength: flags.Strength = "auto",
     baseline: flags.Baseline = None,
+    labelled: flags.Labelled = None,
+    truth: flags.Truth = None,
+    weight: flags.Weight = None,
     format: flags.Format = "table",
 ) -> None:
     """Give each group's failure rate, raw and smoothed, with an interval."""
@@ -66,6 +75,9 @@ def rates(
             where=where,
             strength=flags.strength(strength),
             baseline=baseline,
+            labelled=labelled,
+            truth=truth,
+            weight=weight,
         ),
         format,
     )

@@ -12,30 +12,44 @@ from typing import TYPE_CHECKING
 import truerate as tr
 
 if TYPE_CHECKING:
-    from truerate.results import Result
+    from truerate.results.base import Result
 
 FLIGHTS = Path(__file__).with_name("flights.parquet")
 
 
 @dataclass(frozen=True)
 class Example:
-    name: str
     question: str
     command: str
     run: Callable[[], "Result"]
 
 
+def _late_share() -> "Result":
+    import polars as pl
+
+    flights = pl.read_parquet(FLIGHTS).drop_nulls("arr_delay")
+    flights = flights.with_columns(
+        month=pl.col("departure").dt.month(), late=pl.col("arr_delay") > 15
+    )
+    earlier, later = flights.filter(pl.col("month") <= 6), flights.filter(pl.col("month") > 6)
+    return tr.estimate_share(later.drop("late"), earlier, "late", "dep_delay > 30", by="month")
+
+
 EXAMPLES = (
     Example(
-        "segments",
         "Which flights were cancelled?",
         "truerate segments flights.parquet --failure cancelled --top 5",
         lambda: tr.find_segments(FLIGHTS, "cancelled", top=5),
     ),
     Example(
-        "rates",
         "How often does each carrier cancel?",
         "truerate rates flights.parquet --failure cancelled --by carrier",
         lambda: tr.group_rates(FLIGHTS, "cancelled", by="carrier"),
+    ),
+    Example(
+        "What share of flights arrives late each month, if from July on we only see who left late?",
+        'truerate share later.csv --labelled earlier.csv --truth late --prediction "dep_delay > 30"'
+        " --by month",
+        _late_share,
     ),
 )

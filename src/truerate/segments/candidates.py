@@ -73,7 +73,7 @@ class Plan:
 
     def __init__(self, axes: Sequence[Axis], tables: Ints) -> None:
         """`tables` has shape (tables, depth) and holds positions in `axes`."""
-        self.axes, self.depth = axes, tables.shape[1]
+        self.axes, self.depth = axes, int(tables.shape[1])
         lookups = [
             (a.feature, np.repeat(np.arange(len(a.bounds) - 1), np.diff(a.bounds))) for a in axes
         ]

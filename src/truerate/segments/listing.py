@@ -30,6 +30,14 @@ def ranked(setting: Setting, entries: Sequence[Entry], by_excess: bool) -> list[
     return sorted(entries, key=score, reverse=True)
 
 
+def keeping_largest(excess: Sequence[float], top: int) -> list[int]:
+    """The first `top` places, of which the last goes to the largest excess if that has none."""
+    places = list(range(len(excess)))[:top]
+    if excess and (largest := int(np.argmax(excess))) not in places:
+        return [*places[: max(top - 1, 1)], largest]
+    return places
+
+
 def shortlist(setting: Setting, found: Sequence[Entry], top: int, by_excess: bool) -> list[Entry]:
     """The entries to show, with the sums of all their rows. `found` is in the order found."""
     if not found:
@@ -37,9 +45,8 @@ def shortlist(setting: Setting, found: Sequence[Entry], top: int, by_excess: boo
     pieces = setting.pieces([entry.proposal for entry in found])
     member = {entry.proposal: own for entry, own in zip(found, pieces.member, strict=True)}
     entries = _apart(pieces, member, found)
-    shown = [entry.proposal for entry in ranked(setting, entries, by_excess)[:top]]
-    if (largest := max(entries, key=lambda entry: entry.excess).proposal) not in shown:
-        shown = [*shown[: max(top - 1, 1)], largest]
+    entries = ranked(setting, entries, by_excess)
+    shown = [entries[at].proposal for at in keeping_largest([own.excess for own in entries], top)]
     # A segment need not leave out the rows of one that is not shown.
     entries = _apart(pieces, member, [entry for entry in found if entry.proposal in shown])
     return ranked(setting, entries, by_excess)

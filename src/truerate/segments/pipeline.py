@@ -1,7 +1,7 @@
 """One search from end to end, for any measure: code, count, search, describe."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,9 @@ from truerate.tables.outcomes import Observed
 from truerate.tables.table import Names
 
 MAX_DEPTH, MAX_TOP = 6, 1000
+
+Adds = Callable[[dict[str, Any], dict[str, Any]], bool]
+"""Given the figures of a segment and of a parent that was also found: whether it adds anything."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,12 @@ class Findings:
     searched: bool = True
 
 
-def run(observed: Observed, measure: Measure, options: Options) -> Findings:
+def run(
+    observed: Observed, measure: Measure, options: Options, adds: Adds | None = None
+) -> Findings:
     advance("Coding the columns", 0.1)
     coding = code_table(observed.table, _searched(observed, options), observed.weights)
-    skipped = {name: f"defines the {role}" for name, role in observed.defining.items()}
-    skipped |= coding.skipped
+    skipped = observed.set_aside | coding.skipped
     nothing = measure.sums[:, :0].sum(axis=1)
     if not (coding.features and measure.screens):
         return Findings([], [], [], skipped, nothing, searched=bool(coding.features))
@@ -82,8 +86,8 @@ def run(observed: Observed, measure: Measure, options: Options) -> Findings:
     by_excess = options.sort == "excess"
     if options.distinct:
         result = search(survey, max(options.top, 10), by_excess)
-        entries = listing.shortlist(setting, result.entries, options.top, by_excess)
-        found = len(result.entries)
+        kept = result.entries if adds is None else _adding(setting, result.entries, adds)
+        entries, found = listing.shortlist(setting, kept, options.top, by_excess), len(kept)
         more = found > len(entries) or not result.complete
     else:
         top = best(survey.scan(plain=options.top)[0], "lift", options.top)
@@ -104,12 +108,26 @@ def run(observed: Observed, measure: Measure, options: Options) -> Findings:
     )
 
 
+def _adding(setting: Setting, entries: list[Entry], adds: Adds) -> list[Entry]:
+    whole = listing.measured(setting, [entry.proposal for entry in entries])
+    figures = {frozenset(entry.proposal.rule): _figures(setting, entry) for entry in whole}
+    return [
+        entry
+        for entry in entries
+        if all(
+            adds(figures[rule], figures[parent])
+            for parent in figures
+            if parent < (rule := frozenset(entry.proposal.rule))
+        )
+    ]
+
+
 def _searched(observed: Observed, options: Options) -> list[str]:
     table = observed.table
     wanted = (
         table.names if options.columns is None else table.resolve_all(options.columns, "columns")
     )
-    barred = {*table.resolve_all(options.exclude, "exclude"), *observed.defining}
+    barred = {*table.resolve_all(options.exclude, "exclude"), *observed.set_aside}
     # In name order, so that the result does not depend on the order of the columns.
     searched = sorted(name for name in wanted if name not in barred)
     if not searched and options.columns is not None:

@@ -6,7 +6,7 @@ Severe segments come first, so that a large mild one cannot swallow them; then l
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,7 +83,9 @@ def _round(setting: Setting, seeds: list[Scored], rivals: list[Scored], broad: b
     # A longer seed may fit better only until a plain one is refined, so the best plain ones are.
     plain = [place for place in places if len(proposals[place].rule) == 1]
     picks = separate(setting, proposals, places, pieces, promising)
-    picks += separate(setting, proposals, plain, pieces, promising)[:_PLAIN_SEEDS]
+    alone = replace(pieces, member=pieces.member[plain])
+    singles = [proposals[place] for place in plain]
+    picks += separate(setting, singles, range(len(plain)), alone, promising)[:_PLAIN_SEEDS]
     chosen = dict.fromkeys(seed for _, seed, _ in picks)
     refined = in_step(setting.source, [refine(setting, seed, broad) for seed in chosen])
     if not (shapes := [shape for shape in dict.fromkeys(refined) if shape.rule]):

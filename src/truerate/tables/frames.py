@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from truerate.errors import InputError, first_line, listing
@@ -97,8 +98,26 @@ def _from_pandas(column: Any) -> pl.Series:
         "period",
     ):
         column = column.cat.rename_categories(str)
+    elif column.dtype == object and (shared := _shared_objects(column)) is not None:
+        return shared
     try:
         return from_arrow(pa.array(column, from_pandas=True))
     except (pa.ArrowException, OverflowError):
         # Python objects of mixed types can only be told apart by how they print.
         return from_arrow(pa.array(column.astype("string")))
+
+
+def _shared_objects(column: Any) -> pl.Series | None:
+    """Convert each Python object once, if rows share them, as those read from a file do."""
+    import pandas as pd
+
+    objects = column.to_numpy()
+    if len(objects) < 10_000 or len({id(own) for own in objects[:1000]}) > 500:
+        return None
+    # The bytes of an object array are its objects' addresses.
+    position, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.uintp))
+    if len(addresses) > len(objects) / 2:
+        return None
+    example = np.empty(len(addresses), np.intp)
+    example[position] = np.arange(len(objects))
+    return _from_pandas(column.iloc[example]).gather(position)

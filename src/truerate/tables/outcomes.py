@@ -1,7 +1,6 @@
 """What the user calls a failure, as numbers for each row."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,12 +21,17 @@ class Observed:
     table: Table
     values: Floats
     """Shape (numbers, rows); NaN where a row lacks one."""
-    defining: Mapping[str, str]
-    """The columns that the numbers come from, each with the argument that named it."""
+    set_aside: dict[str, str]
+    """Columns that may not be searched, such as those that the numbers come from, with the
+    reason."""
     weights: Floats | None = None
     """How many cases each row stands for, if the rows are totals."""
     null_conditions: Bools | None = None
-    left_out: Mapping[str, int] = field(default_factory=dict)
+    left_out: int = 0
+
+    @property
+    def null_count(self) -> int:
+        return 0 if self.null_conditions is None else int(self.null_conditions.sum())
 
     def complete(self, where: str | None) -> "Observed":
         """Only the rows that meet `where` and have every number."""
@@ -37,47 +41,45 @@ class Observed:
             if not wanted.any():
                 raise InputError(f'where: no row meets "{where}"')
         keep = wanted & ~np.isnan(self.values).any(axis=0)
-        left_out = {
-            "left_out": int(wanted.sum() - keep.sum()),
-            "null_conditions": 0
-            if self.null_conditions is None
-            else int((self.null_conditions & keep).sum()),
-        }
+        left_out = int(wanted.sum() - keep.sum())
+        nulls = None if self.null_conditions is None else self.null_conditions & keep
         if self.weights is not None:
             keep &= self.weights > 0
         if not keep.any():
-            named = listing(self.defining) or "failure"
+            named = listing(self.set_aside) or "failure"
             raise InputError(f"no row can be analysed: each one lacks a value in {named}")
         if keep.all():
             return replace(self, left_out=left_out)
         weights = None if self.weights is None else self.weights[keep]
         values = self.values.compress(keep, axis=1)
-        return Observed(self.table.filter(keep), values, self.defining, weights, None, left_out)
+        return Observed(self.table.filter(keep), values, self.set_aside, weights, nulls, left_out)
 
 
-def observe_failures(table: Table, failure: Any, count: str | None) -> Observed:
+def observe_failures(
+    table: Table, failure: Any, count: str | None, argument: str = "failure"
+) -> Observed:
     """Two numbers a row: the cases that it stands for, and the failures among them."""
-    series, columns, is_condition = per_row(table, failure, "failure")
-    defining = dict.fromkeys(columns, "failure")
+    series, columns, is_condition = per_row(table, failure, argument)
+    defining = dict.fromkeys(columns, "defines the failure")
     null_conditions = None
     if is_condition and series.dtype == pl.Boolean:
         null_conditions = series.is_null().to_numpy()
         series = series.fill_null(False)
     if count is None:
-        values = np.stack([np.ones(table.height), _flags(series)])
+        values = np.stack([np.ones(table.height), _flags(series, argument.partition(",")[0])])
         return Observed(table, values, defining, None, null_conditions)
 
     count = table.resolve(count, "count")
     cases = _whole_numbers(table.column(count), "count")
     counted = series.dtype.is_numeric()
-    failures = _whole_numbers(series, "failure") if counted else _flags(series) * cases
+    failures = _whole_numbers(series, "failure") if counted else _flags(series, "failure") * cases
     if len(over := np.flatnonzero(failures > cases)):
         raise InputError(
             f'row {over[0] + 1:,} has {failures[over[0]]:,.0f} failures but "{count}" is only'
             f" {cases[over[0]]:,.0f}; count must be the total, failures included"
         )
     values = np.stack([cases, failures])
-    return Observed(table, values, defining | {count: "count"}, cases, null_conditions)
+    return Observed(table, values, defining | {count: "defines the count"}, cases, null_conditions)
 
 
 def per_row(table: Table, given: Any, argument: str) -> tuple[pl.Series, list[str], bool]:
@@ -110,24 +112,24 @@ def numbers(series: pl.Series, argument: str) -> Floats:
     return series.cast(pl.Float64).to_numpy()
 
 
-def _flags(series: pl.Series) -> Floats:
+def _flags(series: pl.Series, argument: str) -> Floats:
     if (flags := yes_no(series)) is not None:
         return flags.cast(pl.Float64).to_numpy()
     if series.dtype.is_nested() or series.dtype == pl.Object:
-        raise InputError(f'failure "{series.name}" must hold one yes or no for each row')
+        raise InputError(f'{argument} "{series.name}" must hold one yes or no for each row')
     name = series.name if series.name.isidentifier() else sql.identifier(series.name)
     values = list(spellings(series))
     if series.dtype.is_numeric():
         largest = without_nan(series).cast(pl.Float64).max()
         way_out = (
-            f'--failure "{name} >= {sql.literal(largest)}", or, if it counts failures, name the'
+            f'--{argument} "{name} >= {sql.literal(largest)}", or, if it counts failures, name the'
             " column of totals with --count"
         )
     else:
         rarest = series.filter(series.is_in(values)).value_counts(sort=True, name="\0")[-1, 0]
-        way_out = f'--failure "{name} = {sql.literal(str(rarest))}"'
+        way_out = f'--{argument} "{name} = {sql.literal(str(rarest))}"'
     raise InputError(
-        f'failure column "{series.name}" has {len(values):,} values ({listing(values)});'
+        f'{argument} column "{series.name}" has {len(values):,} values ({listing(values)});'
         f" say which is a failure: {way_out}"
     )
 

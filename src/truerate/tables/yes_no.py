@@ -4,18 +4,18 @@ import polars as pl
 
 from truerate.tables.table import unnamed, without_nan
 
-_YES = {"1", "1.0", "true", "t", "yes", "y"}
-_NO = {"0", "0.0", "-0.0", "false", "f", "no", "n"}
-_FAIL = {"fail", "failed", "failure", "error", "bad", "defect", "defective", "ng", "nok"}
-_PASS = {"pass", "passed", "success", "ok", "good"}
-_BLANK = {"", "na", "n/a", "nan", "null", "none"}
+YES = {"1", "1.0", "true", "t", "yes", "y"}
+NO = {"0", "0.0", "-0.0", "false", "f", "no", "n"}
+FAIL = {"fail", "failed", "failure", "error", "bad", "defect", "defective", "ng", "nok"}
+PASS = {"pass", "passed", "success", "ok", "good"}
+BLANK = {"", "na", "n/a", "nan", "null", "none"}
 
 
 def spellings(series: pl.Series) -> dict[object, str]:
     """Each distinct value with its plain spelling, leaving out the ways to write "missing"."""
     values = without_nan(unnamed(series)).drop_nulls().unique().sort()
     plain = {value: str(value).strip().casefold() for value in values}
-    return {value: word for value, word in plain.items() if word not in _BLANK}
+    return {value: word for value, word in plain.items() if word not in BLANK}
 
 
 def yes_no(series: pl.Series) -> pl.Series | None:
@@ -35,8 +35,8 @@ def yes_no(series: pl.Series) -> pl.Series | None:
     plain = spellings(series)
     words = set(plain.values())
     # "fail" beside "error" is two outcomes, and only the user knows whether both count.
-    one_each = len(words & _FAIL) <= 1 and len(words & _PASS) <= 1
-    if not (words <= _YES | _NO or (words <= _FAIL | _PASS and one_each)):
+    one_each = len(words & FAIL) <= 1 and len(words & PASS) <= 1
+    if not (words <= YES | NO or (words <= FAIL | PASS and one_each)):
         return None
-    meaning = {str(value): word in _YES | _FAIL for value, word in plain.items()}
+    meaning = {str(value): word in YES | FAIL for value, word in plain.items()}
     return series.cast(pl.String).replace_strict(meaning, default=None, return_dtype=pl.Boolean)

@@ -1,0 +1,1 @@
+"""What results share, whatever their kind."""

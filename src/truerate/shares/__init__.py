@@ -1,0 +1,1 @@
+"""Shares corrected for the mistakes of the classifier that counted them, and their checks."""

@@ -1,0 +1,158 @@
+"""Whether the data agree with what the correction assumes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from truerate.arrays import Floats, Ints
+from truerate.errors import listing
+from truerate.report.view import percent
+from truerate.results.base import Record
+from truerate.shares.estimators import Estimate
+from truerate.shares.signals import Scores
+from truerate.stats.correction import Tally
+from truerate.stats.homogeneity import mixture_misfit, same_rate
+
+# The chance of a false alarm that each check accepts, over all groups.
+_UNSTABLE, _MISFIT, _OUTSIDE = 0.02, 0.005, 0.005
+
+
+@dataclass(frozen=True)
+class Check(Record):
+    name: str
+    passed: bool
+    message: str
+
+
+def stable_rates(labelled: Tally) -> Check | None:
+    """None unless several groups have labels."""
+    own = labelled[labelled.first.sum(axis=(1, 2)) > 0].means()
+    groups, classes = own.rows.shape
+    if groups < 2:
+        return None
+    right = np.einsum("gkk->gk", own.mean)
+    p_values = [same_rate(right[:, k] * own.rows[:, k], own.rows[:, k]) for k in range(classes)]
+    if min(p_values) * min(classes, 10) >= _UNSTABLE:
+        return Check(
+            "stable_rates", True, f"The error rates agree across {groups:,} labelled groups."
+        )
+    worst = int(np.argmin(p_values))
+    seen = right[own.rows[:, worst] >= min(5, np.median(own.rows[:, worst])), worst]
+    name, seen = (("FPR", 1 - seen), ("TPR", seen))[worst] if classes == 2 else ("A recall", seen)
+    return Check(
+        "stable_rates",
+        False,
+        f"The error rates differ between the labelled groups. {name} runs from"
+        f" {percent(seen.min())} to {percent(seen.max())}.",
+    )
+
+
+def informative(passed: bool, classes: int) -> Check:
+    if passed:
+        return Check("informative", True, "The classifier tells the classes apart.")
+    what = "TPR cannot be told from FPR" if classes == 2 else "Some classes cannot be told apart"
+    return Check("informative", False, f"{what} on these labels, so no correction can be made.")
+
+
+def held_out(counts: Floats, too_sure: bool) -> Check:
+    """`counts` is the labelled rows' confusion matrix."""
+    flawless = counts.sum() - counts.trace() < 1e-9 and counts.sum() >= 50
+    if not (flawless or too_sure):
+        return Check("held_out", True, "The labelled rows do not look like training rows.")
+    sign = (
+        "makes no mistake on the labelled rows" if flawless else "is far surer of the labelled rows"
+    )
+    return Check(
+        "held_out",
+        False,
+        f"The classifier {sign}. If it was trained on them, its error rates are understated;"
+        " label rows that it has not seen.",
+    )
+
+
+def in_range(
+    names: Mapping[int, str], estimates: Mapping[int, Estimate], z: float
+) -> tuple[Check, float]:
+    """The check, and how far outside 0 to 1 the worst estimate lies, if noise cannot explain it."""
+    limit = -special.ndtri(_OUTSIDE / len(names))
+    outside = {
+        name: float(-own.unclipped.min())
+        for name, own in ((name, estimates[group]) for group, name in names.items())
+        if (-own.unclipped * z > limit * (own.high - own.unclipped).clip(1e-12)).any()
+    }
+    if not outside:
+        return Check(
+            "in_range", True, "No estimate lies outside 0 to 100% by more than noise."
+        ), 0.0
+    furthest = max(outside.values())
+    message = (
+        f"For {listing(outside, 4)}, the estimate lies up to {furthest * 100:.1f} points"
+        " outside 0 to"
+        " 100%, so the labelled error rates do not hold there. If flagged rows were more likely to"
+        " be labelled, pass weight."
+    )
+    return Check("in_range", False, message), furthest
+
+
+@dataclass(frozen=True)
+class Fit:
+    check: Check
+    misfit: dict[int, float]
+    """For each group that does not fit, by how many standard errors."""
+    too_sure: bool
+
+
+def scores_fit(scores: Scores, names: dict[int, str]) -> Fit | None:
+    """Whether each named group's scores are some mixture of the labelled classes' scores."""
+    new, labelled, classes = scores.new, scores.labelled, scores.classes
+    assert labelled.truth is not None
+    new_bin, labelled_bin, bins = _score_bins(scores)
+    if bins <= classes or not names:
+        return None
+    known = Tally.of_rows(labelled_bin, labelled.truth, labelled.weights, (classes, bins)).means()
+    counts = Tally.of_rows(new_bin, new.group, None, (scores.groups, bins)).first
+    misfit = {}
+    for group in names:
+        statistic, freedom = mixture_misfit(counts[group], known.mean, known.rows.clip(1))
+        if special.chdtrc(freedom, statistic) * len(names) < _MISFIT:
+            misfit[group] = float(np.sqrt(statistic))
+    if not misfit:
+        message = "The new scores are a mixture of the labelled classes' scores."
+        return Fit(Check("scores_fit", True, message), {}, False)
+    unsure = [own.max(axis=0) < 0.9 for own in scores.posteriors]
+    most = max(unsure[1][labelled.truth == k].mean() for k in range(classes))
+    message = (
+        f"For {listing([names[group] for group in misfit], 4)}, the scores fit no mixture of the"
+        " labelled classes' scores, so more than the share has changed."
+    )
+    return Fit(Check("scores_fit", False, message), misfit, bool(unsure[0].mean() > 2 * most))
+
+
+def _score_bins(scores: Scores) -> tuple[Ints, Ints, int]:
+    """Each table's bins, and their number. Every class's labelled scores are split several ways."""
+    truth, classes = scores.labelled.truth, scores.classes
+    assert truth is not None
+    # The place on one line: the likeliest class, and within it how sure the classifier is.
+    places = [
+        own[1] if classes == 2 else own.argmax(axis=0) + own.max(axis=0) * 0.999
+        for own in scores.posteriors
+    ]
+    cuts = []
+    for k in range(classes):
+        own = places[1][truth == k]
+        parts = int(np.clip(len(own) // 15, 1, 5 if classes == 2 else 3))
+        cuts += np.quantile(own, np.arange(1, parts) / parts, method="lower").tolist()
+    # One bin for the ground between the classes, where the scores of unseen rows tend to move.
+    cuts += [0.5] if classes == 2 else list(range(1, classes))
+    edges = np.unique(cuts)
+    new, labelled = (np.searchsorted(edges, own) for own in places)
+    used = np.flatnonzero(
+        np.bincount(new, minlength=len(edges) + 1) + np.bincount(labelled, minlength=len(edges) + 1)
+    )
+    return (
+        np.searchsorted(used, np.arange(len(edges) + 1))[new],
+        np.searchsorted(used, labelled),
+        len(used),
+    )

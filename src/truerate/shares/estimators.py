@@ -1,0 +1,130 @@
+"""One group's shares by one method, with draws that carry their noise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from truerate.arrays import Floats
+from truerate.stats.correction import Means, Tally, clipped, inverted, lang_reiczigel
+from truerate.stats.priors import fit_rate_strength
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Arrays hold one figure a class."""
+
+    method: str
+    shares: Floats
+    unclipped: Floats
+    draws: Floats
+    """Shape (draws, classes), not clipped. NaN where the classifier told nothing."""
+    low: Floats
+    high: Floats
+    """From sampling noise alone, and not clipped."""
+    label_variance: Floats
+    row_variance: Floats
+    slack: Floats
+    """Shape (2, classes): how far down and up errors other than sampling noise may reach."""
+
+    def widened(self, down: Floats | float, up: Floats | float) -> "Estimate":
+        reach = np.array(np.broadcast_arrays(down, up, self.shares)[:2])
+        return replace(self, slack=np.maximum(self.slack, reach))
+
+    def moved(self, shares: Floats, method: str) -> "Estimate":
+        """Another method's point, with an interval that holds for either of the two."""
+        low = np.minimum(self.low, self.low + shares - self.unclipped)
+        high = np.maximum(self.high, self.high + shares - self.unclipped)
+        return replace(self, method=method, shares=shares, low=low, high=high)
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """An estimate that was clipped keeps its reach, so the interval never shrinks to a
+        point."""
+        possible = self.unclipped.clip(0, 1)
+        down = np.hypot((self.unclipped - self.low).clip(0), self.slack[0])
+        up = np.hypot((self.high - self.unclipped).clip(0), self.slack[1])
+        return np.clip(possible - down, 0, self.shares), np.clip(possible + up, self.shares, 1)
+
+
+class Sampler:
+    """Draws each source of noise once, so that groups that share rates share their errors."""
+
+    def __init__(self, interval: str, confidence: float, seed: int) -> None:
+        self.interval, self.confidence = interval, confidence
+        self.z = float(special.ndtri(0.5 + confidence / 2))
+        self.rng = np.random.default_rng(seed)
+
+    def draw(self, means: Means) -> Floats:
+        return means.draw(self.rng, self.interval == "bootstrap")
+
+    def bounds(self, draws: Floats) -> tuple[Floats, Floats]:
+        """A draw in which the classifier told nothing counts against both ends."""
+        tail = int(len(draws) * (1 - self.confidence) / 2)
+        low, high = (
+            np.partition(np.where(np.isnan(own), -np.inf, own), tail, axis=0)[tail]
+            for own in (draws, -draws)
+        )
+        return low, -high
+
+    def estimate(
+        self, method: str, shares: Floats, draws: Floats, labels: Floats, rows: Floats
+    ) -> Estimate:
+        slack = np.zeros((2, len(shares)))
+        return Estimate(method, shares, shares, draws, *self.bounds(draws), labels, rows, slack)
+
+    def counted(self, new: Means) -> Estimate:
+        variance = new.variance(np.eye(len(new.mean)))
+        return self.estimate("count", new.mean, self.draw(new), 0 * variance, variance)
+
+    def stratified(self, new: Means, reviewed: Floats) -> Estimate:
+        """Σ P(label) · P(truth | label). `reviewed` has shape (labels, true classes)."""
+        given, identity = Tally.of_counts(reviewed).means(), np.eye(len(reviewed))
+        truth = np.where(reviewed.any(axis=1, keepdims=True), given.mean, identity)
+        draws = np.einsum("dj,djk->dk", self.draw(new), self.draw(given))
+        labels = new.mean**2 @ given.variance(identity)
+        return self.estimate("stratified", new.mean @ truth, draws, labels, new.variance(truth))
+
+
+class Adjuster:
+    """The adjusted count with one set of rates, whose shape is (true classes, classes)."""
+
+    def __init__(self, sampler: Sampler, rates: Means, method: str) -> None:
+        self.sampler, self.rates, self.method = sampler, rates, method
+        self.inverse = inverted(rates.mean)
+        sign = np.sign(np.linalg.det(rates.mean))
+        self.drawn = inverted(sampler.draw(rates), float(sign))
+        doubt = np.isnan(self.drawn[:, 0, 0]).mean()
+        self.informative = bool(doubt < 0.025 and np.isfinite(self.inverse).all())
+
+    def estimate(self, new: Means, counted: Floats) -> Estimate:
+        sampler, rates = self.sampler, self.rates
+        draws = np.einsum("dj,djk->dk", sampler.draw(new), self.drawn)
+        if not self.informative:
+            unknown = np.full(len(counted), np.inf)
+            return sampler.estimate("count", counted, draws * np.nan, unknown, 0 * counted)
+        unclipped = new.mean @ self.inverse
+        shares = clipped(unclipped, new.mean, rates.mean)
+        labels = shares**2 @ rates.variance(self.inverse)
+        found = sampler.estimate(self.method, shares, draws, labels, new.variance(self.inverse))
+        found = replace(found, unclipped=unclipped)
+        if sampler.interval != "lang-reiczigel":
+            return found
+        (_, fpr), (_, tpr) = rates.mean
+        low, high = lang_reiczigel(
+            new.mean[1], new.rows, tpr, rates.rows[1], fpr, rates.rows[0], sampler.z
+        )
+        return replace(found, low=np.array([1 - high, low]), high=np.array([1 - low, high]))
+
+
+def own_rates(labelled: Tally) -> Means:
+    """Each group's rates, smoothed toward the overall ones as far as the groups agree."""
+    own, overall = labelled.means(), labelled.pooled().means()
+    fitted = [
+        fit_rate_strength(own.mean[:, k, k] * own.rows[:, k], own.rows[:, k], overall.mean[k, k])
+        for k in range(len(overall.mean))
+    ]
+    best = np.array([strength.best for strength in fitted])[:, None]
+    weakest = np.array([strength.weakest for strength in fitted])[:, None]
+    rows = own.rows[..., None]
+    mean = (own.mean * rows + best * overall.mean) / (rows + best)
+    return Means(mean, own.rows + weakest[:, 0], own.alpha + weakest * overall.mean)

@@ -1,0 +1,145 @@
+"""Failure rates of segments and groups, where the failures are a classifier's flags."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from truerate.arrays import Bools, Floats, Ints
+from truerate.errors import InputError
+from truerate.shares.checks import stable_rates
+from truerate.shares.estimators import Adjuster, Sampler, own_rates
+from truerate.shares.samples import read_weights
+from truerate.stats.binomial import fisher_tail
+from truerate.stats.correction import Means, Tally, adjust, lang_reiczigel
+from truerate.stats.smoothing import shrink
+from truerate.tables.frames import load
+from truerate.tables.outcomes import observe_failures
+from truerate.tables.table import Table
+
+_Z = float(special.ndtri(0.975))
+_DIFFERENT = 0.025
+# How many labels the rates outside a segment count for inside it: if its own differ significantly;
+# if they do not; and for its interval, which must allow for a difference too small to show.
+_IF_DIFFERENT, _IF_ALIKE, _IF_UNSURE = 2.0, 50.0, 20.0
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """Numbers, or an array with one for each group."""
+
+    tpr: Any
+    positives: Any
+    fpr: Any
+    negatives: Any
+
+    @classmethod
+    def of(cls, means: Means) -> "ErrorRates":
+        mean, rows = means.mean, means.rows
+        return cls(mean[..., 1, 1], rows[..., 1], mean[..., 0, 1], rows[..., 0])
+
+    def true(self, flagged: Any) -> Any:
+        return adjust(flagged, self.tpr, self.fpr)
+
+    def flagged(self, true: Any) -> Any:
+        return self.fpr + true * (self.tpr - self.fpr)
+
+    def bounds(self, flagged: Any, rows: Any) -> tuple[Any, Any]:
+        """A 95% interval that keeps its reach when the estimate is clipped."""
+        low, high = lang_reiczigel(
+            flagged, rows, self.tpr, self.positives, self.fpr, self.negatives, _Z
+        )
+        centre, known = (low + high) / 2, self.tpr > self.fpr
+        moved = centre.clip(0, 1) - centre
+        return np.where(known, low + moved, 0).clip(0, 1), np.where(known, high + moved, 1).clip(
+            0, 1
+        )
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The labelled rows: the classifier's flag beside the truth."""
+
+    table: Table
+    truth_columns: list[str]
+    flag: Ints
+    truth: Ints
+    weights: Floats | None
+    left_out: int
+
+    def tally(self, group: Ints, groups: int) -> Tally:
+        return Tally.of_rows(self.flag, 2 * group + self.truth, self.weights, (groups, 2, 2))
+
+    @property
+    def overall(self) -> ErrorRates:
+        return ErrorRates.of(self.tally(0 * self.truth, 1).pooled().means())
+
+    def by_group(self, group: Ints, groups: int) -> ErrorRates:
+        """Each group's own smoothed rates if the groups measurably differ; else the overall
+        ones."""
+        tally = self.tally(group, groups + 1)[:groups]
+        stability = stable_rates(tally)
+        return (
+            self.overall if not stability or stability.passed else ErrorRates.of(own_rates(tally))
+        )
+
+    def inside(self, rows: Bools, lowest: bool) -> tuple[ErrorRates, bool]:
+        """The smoothed rates in these rows, and whether they significantly push the flags the way
+        that the search sought."""
+        outside, inside = (self.tally(rows.astype(np.int64), 2).means()[side] for side in (0, 1))
+        figures, pushed = [], False
+        for true in (1, 0):
+            n, others = inside.rows[true], outside.rows[true]
+            own, usual = inside.mean[true, 1], (outside if others else inside).mean[true, 1]
+            k, all_k, all_n = (
+                round(own * n),
+                round(own * n) + round(usual * others),
+                round(n) + round(others),
+            )
+            higher = fisher_tail(k, round(n), all_k, all_n) < _DIFFERENT
+            lower = fisher_tail(round(n) - k, round(n), all_n - all_k, all_n) < _DIFFERENT
+            pushed |= lower if lowest else higher
+            strength, doubt = (_IF_DIFFERENT,) * 2 if higher or lower else (_IF_ALIKE, _IF_UNSURE)
+            figures += [
+                float(shrink(own * n, n, usual, min(strength, others))),
+                n + min(doubt, others),
+            ]
+        return ErrorRates(*figures), pushed
+
+
+def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) -> Checked | None:
+    if labelled is None:
+        if truth is not None or weight is not None:
+            raise InputError("truth and weight are columns of labelled, and none was given")
+        return None
+    if not (isinstance(failure, str) or callable(failure)):
+        raise InputError(
+            "with labelled, failure must be a column, condition or function of both tables"
+        )
+    table = load(labelled, "labelled")
+    flag = observe_failures(table, failure, None, "failure, in the labelled table")
+    true = observe_failures(table, truth, None, "truth")
+    weights = np.ones(table.height) if weight is None else read_weights(table, weight)
+    keep = ~np.isnan(flag.values[1] + true.values[1]) & (weights > 0)
+    codes = (own.values[1, keep].astype(np.int64) for own in (flag, true))
+    weighted = None if weight is None else weights[keep]
+    checked = Checked(
+        table.filter(keep),
+        list(true.set_aside),
+        next(codes),
+        next(codes),
+        weighted,
+        int((~keep).sum()),
+    )
+    if len(np.unique(checked.truth)) < 2:
+        raise InputError("the labelled rows must hold both true failures and true passes")
+    rates = checked.tally(0 * checked.truth, 1).pooled().means()
+    adjuster = Adjuster(Sampler("jeffreys", 0.95, 0), rates, "adjusted")
+    if not adjuster.informative or checked.overall.tpr < checked.overall.fpr:
+        raise InputError(
+            "the flags cannot be corrected: on the labelled rows TPR"
+            f" ({checked.overall.tpr:.0%}) is"
+            f" not clearly above FPR ({checked.overall.fpr:.0%}); label more rows"
+        )
+    return checked

@@ -1,0 +1,163 @@
+"""The adjusted count, for any number of classes and for scores as well as labels.
+
+Each row gives a signal: a vector that sums to 1, such as a label's indicator or class
+probabilities. If the rows of true class i give the mean signal M[i], rows with class shares p give
+q = p·M, so p = q·M⁻¹. For two classes and labels, that is (q − FPR) / (TPR − FPR).
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truerate.arrays import Floats, Ints
+from truerate.stats.mixture import mixture_shares
+
+DRAWS = 4000
+
+
+@dataclass(frozen=True)
+class Means:
+    """Mean signals, with shape (..., classes), and how well each is known."""
+
+    mean: Floats
+    rows: Floats
+    """How many plain, unweighted labels would tell as much."""
+    alpha: Floats
+    """The Dirichlet distribution of the true mean. For plain labels it is Jeffreys' posterior."""
+
+    def __getitem__(self, index: Any) -> "Means":
+        return Means(self.mean[index], self.rows[index], self.alpha[index])
+
+    def draw(self, rng: np.random.Generator, bootstrap: bool = False) -> Floats:
+        """Shape (draws, ..., classes). A count of 0 cannot be resampled, so is drawn as
+        Jeffreys'."""
+        mass = rng.standard_gamma(self.alpha, (DRAWS, *self.alpha.shape)) + 1e-300
+        draws: Floats = mass / np.einsum("...k->...", mass)[..., None]
+        if bootstrap:
+            rows = np.maximum(np.rint(self.rows), 1).astype(np.int64)
+            resampled = rng.multinomial(rows, self.mean, (DRAWS, *rows.shape)) / rows[..., None]
+            draws = np.where((self.mean > 0).all(axis=-1, keepdims=True), resampled, draws)
+        return draws
+
+    def variance(self, through: Floats) -> Floats:
+        """The sampling variance of `mean @ through`."""
+        size = self.alpha.sum(axis=-1, keepdims=True)
+        mean = self.alpha / size
+        variance: Floats = (mean @ through**2 - (mean @ through) ** 2) / size
+        return variance
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Additive sums over rows of weight w and signal f, with shape (..., classes)."""
+
+    first: Floats
+    """Σ w·f"""
+    second: Floats
+    """Σ w²·f"""
+    square: Floats
+    """Σ w²·f²"""
+
+    @classmethod
+    def of_counts(cls, counts: Floats) -> "Tally":
+        return cls(counts, counts, counts)
+
+    @classmethod
+    def of_rows(
+        cls, signal: Floats | Ints, cell: Ints, weights: Floats | None, shape: tuple[int, ...]
+    ) -> "Tally":
+        """`signal` holds labels, or has shape (classes, rows); `cell` indexes the other axes."""
+        size, classes = int(np.prod(shape)), shape[-1]
+        if signal.ndim == 1:
+            place = cell * classes + signal if size > classes else signal
+            first = np.bincount(place, weights, size).astype(np.float64).reshape(shape)
+            second: Any = (
+                first if weights is None else np.bincount(place, weights**2, size).reshape(shape)
+            )
+            return cls(first, second, second)
+
+        def sums(values: Any) -> Any:
+            if size == classes:
+                return np.array([own.sum() for own in values]).reshape(shape)
+            return np.array([np.bincount(cell, own, size // classes) for own in values]).T.reshape(
+                shape
+            )
+
+        if weights is None:
+            return cls(first := sums(signal), first, sums(own**2 for own in signal))
+        return cls(sums(signal * weights), sums(signal * weights**2), sums((signal * weights) ** 2))
+
+    def __getitem__(self, index: Any) -> "Tally":
+        return Tally(self.first[index], self.second[index], self.square[index])
+
+    def pooled(self) -> "Tally":
+        return Tally(self.first.sum(axis=0), self.second.sum(axis=0), self.square.sum(axis=0))
+
+    def means(self) -> Means:
+        classes = self.first.shape[-1]
+        total = self.first.sum(axis=-1, keepdims=True)
+        mean = np.divide(
+            self.first, total, out=np.full_like(self.first, 1 / classes), where=total > 0
+        )
+        # The prior is one more row, split over the labels. Each part weighs what rows with that
+        # label do, so that a mistake not yet seen among heavy rows still counts as possible.
+        everywhere = tuple(range(self.first.ndim - 1))
+        heft = (self.second.sum(everywhere) + 1e-300) / (self.first.sum(everywhere) + 1e-300)
+        first = self.first + heft / classes
+        second, square = self.second + heft**2 / classes, self.square + heft**2 / classes
+        weight = first.sum(axis=-1, keepdims=True)
+        centre = first / weight
+        spread = square - 2 * centre * second + centre**2 * second.sum(axis=-1, keepdims=True)
+        size = (centre * (1 - centre)).sum(axis=-1) * weight[..., 0] ** 2 / spread.sum(axis=-1)
+        return Means(mean, np.maximum(size - 1, 0), centre * size[..., None])
+
+
+def inverted(rates: Floats, sign: float | None = None) -> Floats:
+    """M⁻¹ of one matrix or many. NaN where it has none, or its determinant has not this sign."""
+    if rates.shape[-1] == 2:
+        determinant = rates[..., 1, 1] - rates[..., 0, 1]
+    else:
+        determinant = np.linalg.det(rates)
+    least = 1e-12 if rates.shape[-1] == 2 else 1e-200
+    usable = (np.abs(determinant) if sign is None else sign * determinant) > least
+    if rates.shape[-1] == 2:
+        adjugate = rates[..., ::-1, ::-1].swapaxes(-1, -2) * [[1, -1], [-1, 1]]
+        inverse: Floats = adjugate / np.where(usable, determinant, np.nan)[..., None, None]
+        return inverse
+    safe = np.where(usable[..., None, None], rates, np.eye(rates.shape[-1]))
+    return np.where(usable[..., None, None], np.linalg.inv(safe), np.nan)
+
+
+def clipped(shares: Floats, mean: Floats, rates: Floats) -> Floats:
+    """The likeliest shares that are possible, if these are not."""
+    if shares.min() >= 0 or len(shares) == 2:
+        return shares.clip(0, 1)
+    return mixture_shares(rates.T, np.ones(len(shares)), mean)
+
+
+def adjust(counted: Any, tpr: Any, fpr: Any) -> Any:
+    """The adjusted count for two classes, clipped; the counted share where TPR is no more than
+    FPR."""
+    gap = np.where(tpr > fpr, tpr - fpr, np.nan)
+    return np.where(tpr > fpr, (counted - fpr) / gap, counted).clip(0, 1)
+
+
+def lang_reiczigel(
+    counted: Any, rows: Any, tpr: Any, positives: Any, fpr: Any, negatives: Any, z: float
+) -> tuple[Any, Any]:
+    """Lang and Reiczigel's (2014) closed-form interval, not yet clipped."""
+    q = (counted * rows + z**2 / 2) / (rows + z**2)
+    hit, alarm = (tpr * positives + 1) / (positives + 2), (fpr * negatives + 1) / (negatives + 2)
+    hit_variance, alarm_variance = (
+        hit * (1 - hit) / (positives + 2),
+        alarm * (1 - alarm) / (negatives + 2),
+    )
+    gap = np.where(np.abs(hit - alarm) > 1e-9, hit - alarm, 1e-9)
+    share = (q - alarm) / gap
+    variance = (
+        q * (1 - q) / (rows + z**2) + share**2 * hit_variance + (1 - share) ** 2 * alarm_variance
+    )
+    centre = share + 2 * z**2 * (share * hit_variance - (1 - share) * alarm_variance)
+    reach = z * np.sqrt(variance) / np.abs(gap)
+    return centre - reach, centre + reach
