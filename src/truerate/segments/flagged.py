@@ -23,7 +23,7 @@ class Referee:
     def adds(self, child: dict[str, Any], parent: dict[str, Any]) -> bool:
         """Where a fault crosses a real segment the flags add up, though the failures do not."""
         own, other = (self._judge(Segment(**figures), 0.0)[0] for figures in (child, parent))
-        return own.high < other.value if self.lowest else own.low > other.value
+        return own.high < other.low if self.lowest else own.low > other.high
 
     def correct(self, flags: Segments, sort: str, top: int) -> Segments:
         """The result of a search on flags, with every rate corrected."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from truerate.arrays import Floats
-from truerate.stats.correction import Means, Tally, clipped, inverted, lang_reiczigel
+from truerate.stats.correction import Means, Tally, clipped, determinant, inverted, lang_reiczigel
 from truerate.stats.priors import fit_rate_strength
 
 
@@ -91,10 +91,12 @@ class Adjuster:
     def __init__(self, sampler: Sampler, rates: Means, method: str) -> None:
         self.sampler, self.rates, self.method = sampler, rates, method
         self.inverse = inverted(rates.mean)
-        sign = np.sign(np.linalg.det(rates.mean))
-        self.drawn = inverted(sampler.draw(rates), float(sign))
-        doubt = np.isnan(self.drawn[:, 0, 0]).mean()
-        self.informative = bool(doubt < 0.025 and np.isfinite(self.inverse).all())
+        draws = sampler.draw(rates)
+        self.drawn = inverted(draws)
+        flipped = (determinant(draws) * determinant(rates.mean) <= 0).mean()
+        # Of many classes, two that are hard to tell apart need not spoil the others' shares.
+        most = 0.025 if len(rates.mean) == 2 else 0.25
+        self.informative = bool(flipped < most and np.isfinite(self.inverse).all())
 
     def estimate(self, new: Means, counted: Floats) -> Estimate:
         sampler, rates = self.sampler, self.rates

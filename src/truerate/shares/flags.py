@@ -22,7 +22,7 @@ _Z = float(special.ndtri(0.975))
 _DIFFERENT = 0.025
 # How many labels the rates outside a segment count for inside it: if its own differ significantly;
 # if they do not; and for its interval, which must allow for a difference too small to show.
-_IF_DIFFERENT, _IF_ALIKE, _IF_UNSURE = 2.0, 50.0, 20.0
+_IF_DIFFERENT, _IF_ALIKE, _IF_UNSURE = 2.0, 50.0, 10.0
 
 
 @dataclass(frozen=True)

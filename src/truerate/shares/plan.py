@@ -16,7 +16,7 @@ from truerate.stats.correction import Tally
 
 # A change in the scores or the rates shows only in part. The part that passes for a change of share
 # is taken to be up to this many times the part that shows.
-_HIDDEN = 3.0
+_HIDDEN = 4.0
 
 _WORDS = {
     "count": "plain counting",

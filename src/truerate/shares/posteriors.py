@@ -18,12 +18,12 @@ def adjust_posteriors(probabilities: Any, train_prior: Any, new_prior: Any = Non
     them.
 
     Args:
-        probabilities: Shape (rows, classes), or one number a row for the second of two classes. The
+        probabilities: Shape (rows, classes), or one number a row for the second of two. The
             result has the same shape. A missing value is an error.
         train_prior: Each class's share in the training rows, or one number for the second class.
         new_prior: The same for the new rows.
 
-    >>> adjust_posteriors([0.2, 0.5], train_prior=[0.8, 0.2], new_prior=[0.5, 0.5]).round(3).tolist()
+    >>> adjust_posteriors([0.2, 0.5], train_prior=0.2, new_prior=0.5).round(3).tolist()
     [0.5, 0.8]
     """
     given = _numbers(probabilities, "probabilities")

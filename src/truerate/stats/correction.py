@@ -69,6 +69,9 @@ class Tally:
     ) -> "Tally":
         """`signal` holds labels, or has shape (classes, rows); `cell` indexes the other axes."""
         size, classes = int(np.prod(shape)), shape[-1]
+        if size == 2 and signal.ndim == 1 and weights is None:
+            ones = np.count_nonzero(signal)
+            return cls.of_counts(np.array([len(signal) - ones, ones], np.float64).reshape(shape))
         if signal.ndim == 1:
             place = cell * classes + signal if size > classes else signal
             first = np.bincount(place, weights, size).astype(np.float64).reshape(shape)
@@ -113,20 +116,21 @@ class Tally:
         return Means(mean, np.maximum(size - 1, 0), centre * size[..., None])
 
 
-def inverted(rates: Floats, sign: float | None = None) -> Floats:
-    """M⁻¹ of one matrix or many. NaN where it has none, or its determinant has not this sign."""
+def determinant(rates: Floats) -> Floats:
+    """Of one matrix or many. For two classes it is TPR − FPR."""
     if rates.shape[-1] == 2:
-        determinant = rates[..., 1, 1] - rates[..., 0, 1]
-    else:
-        determinant = np.linalg.det(rates)
-    least = 1e-12 if rates.shape[-1] == 2 else 1e-200
-    usable = (np.abs(determinant) if sign is None else sign * determinant) > least
+        return np.asarray(rates[..., 1, 1] - rates[..., 0, 1])
+    return np.asarray(np.linalg.det(rates))
+
+
+def inverted(rates: Floats) -> Floats:
+    """M⁻¹ of one matrix or many; NaN where there is none."""
+    size = determinant(rates)[..., None, None]
     if rates.shape[-1] == 2:
         adjugate = rates[..., ::-1, ::-1].swapaxes(-1, -2) * [[1, -1], [-1, 1]]
-        inverse: Floats = adjugate / np.where(usable, determinant, np.nan)[..., None, None]
-        return inverse
-    safe = np.where(usable[..., None, None], rates, np.eye(rates.shape[-1]))
-    return np.where(usable[..., None, None], np.linalg.inv(safe), np.nan)
+        return np.asarray(adjugate / np.where(np.abs(size) > 1e-12, size, np.nan))
+    usable = np.abs(size) > 1e-200
+    return np.where(usable, np.linalg.inv(np.where(usable, rates, np.eye(rates.shape[-1]))), np.nan)
 
 
 def clipped(shares: Floats, mean: Floats, rates: Floats) -> Floats:
