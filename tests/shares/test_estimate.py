@@ -163,6 +163,67 @@ def test_truth_in_the_new_rows_holds_under_any_shift_and_any_review_rate():
     assert np.mean(covered) >= 0.92
 
 
+def test_reviews_of_flagged_rows_only_overrule_a_stale_false_alarm_rate():
+    rng = np.random.default_rng(10)
+    new = judged(rng, 5000, 0.1, 0.8, 0.2)
+    new = new.with_columns(y=pl.when(new["y_hat"] & pl.Series(rng.random(5000) < 0.3)).then("y"))
+    (only,) = tr.estimate_share(new, judged(rng, 1000, 0.1, 0.8, 0.1), "y", "y_hat").groups
+    assert only.low < 0.1 < only.high < 0.15
+
+
+def test_reviews_that_follow_the_score():
+    rng, covered = np.random.default_rng(11), []
+    for _ in range(200):
+        new = scored(rng, 5000, 0.2)
+        reviewed = pl.Series(rng.random(5000) < np.where(new["x"] > 1, 0.5, 0.02))
+        result = tr.estimate_share(
+            new.with_columns(y=pl.when(reviewed).then("y")), truth="y", score="p"
+        )
+        covered.append(covers(result.groups[0], 0.2))
+    assert np.mean(covered) >= 0.9
+
+
+def test_a_favour_too_slight_to_prove_on_few_labels_still_widens_the_interval():
+    rng, covered = np.random.default_rng(12), []
+    for _ in range(60):
+        new, labelled = (
+            pl.concat([judged(rng, rows, 0.5, 0.9, 0.1 if m else 0.35, model=m) for m in range(5)])
+            for rows in (3000, 60)
+        )
+        wary, pooled = (
+            estimate(new, own, by="model") for own in (labelled, labelled.drop("model"))
+        )
+        covered.append([covers(result.groups[0], 0.5) for result in (wary, pooled)])
+    assert np.mean(covered, axis=0)[1] < 0.1 < 0.7 < np.mean(covered, axis=0)[0]
+
+
+def test_error_rates_that_drift_steadily():
+    rng = np.random.default_rng(13)
+    labelled, new = (
+        pl.concat([judged(rng, 2000, 0.2, 0.8, 0.05 + 0.01 * week, week=week) for week in weeks])
+        for weeks in (range(8), range(8, 16))
+    )
+    assert all(covers(group, 0.2) for group in estimate(new, labelled, by="week").groups)
+
+
+def test_ten_classes_cover_and_raise_few_false_alarms():
+    rng, names = np.random.default_rng(14), [f"p{k}" for k in range(10)]
+
+    def table(rows, shares):
+        y = rng.choice(10, rows, p=shares)
+        p = softmax(2 * rng.normal(2 * np.eye(10)[y]), axis=1)
+        return pl.DataFrame(p, names).with_columns(y=y, y_hat=p.argmax(axis=1))
+
+    outcomes = []
+    for _ in range(25):
+        new = table(3000, [0.7] + [0.3 / 9] * 9)
+        result = estimate(new, table(600, [0.1] * 10), score=names, positive=0)
+        reviewed = new.with_columns(y=pl.when(pl.Series(rng.random(3000) < 0.04)).then("y"))
+        own = tr.estimate_share(reviewed, None, "y", "y_hat", positive=0).groups[0]
+        outcomes.append((not result.alarming, covers(result.groups[0], 0.7), covers(own, 0.7)))
+    assert (np.mean(outcomes, axis=0) >= 0.88).all()
+
+
 def test_a_labelled_table_that_favoured_flagged_rows_takes_weights():
     rng, covered = np.random.default_rng(8), []
     for _ in range(100):

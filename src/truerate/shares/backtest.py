@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from truerate.arrays import Floats
+from truerate.arrays import Floats, Ints
 from truerate.stats.correction import Tally, inverted
 
 # Neighbouring periods are alike, so the labelled ones differ less than a later season will.
 _FURTHER = 1.25
+_STEADY = 0.5
+"""The share of the errors' variance that a trend must explain."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Backtest:
     """Truth less estimate, with shape (groups, classes)."""
     counted: Floats
     """What each group's signal averaged."""
+    places: Ints
+    """Each group's place in the order of all groups."""
 
     def beyond(self, counted: Floats) -> Floats:
         """How far this lies outside all that was tested."""
@@ -29,17 +33,24 @@ class Backtest:
     def typical(self) -> float:
         return float(np.abs(self.errors).mean())
 
-    def reach(self, confidence: float) -> tuple[Floats, Floats]:
-        """How far below and above an estimate the next group's truth may lie."""
-        errors, groups, tail = self.errors, len(self.errors), (1 - confidence) / 2
+    def reach(self, place: int, confidence: float) -> tuple[Floats, Floats]:
+        """How far below and above its estimate the truth of the group at this place may lie."""
+        errors, groups = self.errors, len(self.errors)
         spread = errors.std(axis=0, ddof=1) * np.sqrt(1 + 1 / groups)
-        margin = _FURTHER * special.stdtrit(groups - 1, 1 - tail) * spread
-        return (margin - errors.mean(axis=0)).clip(0), (margin + errors.mean(axis=0)).clip(0)
+        margin = _FURTHER * special.stdtrit(groups - 1, 0.5 + confidence / 2) * spread
+        # Errors that grow steadily from period to period may go on growing.
+        along, centred = self.places - self.places.mean(), errors - errors.mean(axis=0)
+        slope = along @ centred / (along @ along)
+        steady = slope**2 * (along @ along) > _STEADY * (centred**2).sum(axis=0)
+        trend = np.where(steady & (groups >= 4), slope, 0) * (place - self.places.mean())
+        down, up = margin - errors.mean(axis=0), margin + errors.mean(axis=0)
+        return down.clip(0) + (-trend).clip(0), up.clip(0) + trend.clip(0)
 
 
 def backtest(labelled: Tally, adjust: bool) -> Backtest:
     """Of the adjusted count on this signal, or of counting it. `labelled` is by group."""
-    held = labelled[labelled.first.sum(axis=(1, 2)) > 0]
+    places = np.flatnonzero(labelled.first.any(axis=(1, 2)))
+    held = labelled[places]
     classes = held.first.shape[-1]
     rows = held.first.sum(axis=(1, 2))[:, None]
     truth, estimates = held.first.sum(axis=2) / rows, held.first.sum(axis=1) / rows
@@ -57,4 +68,4 @@ def backtest(labelled: Tally, adjust: bool) -> Backtest:
     one_row = pooled.variance(through) * pooled.alpha.sum(axis=-1, keepdims=True)
     noise = ((truth**2 / held.means().rows.clip(1)) @ one_row).mean(axis=0)
     real = 1 - noise / ((errors**2).mean(axis=0) + 1e-300)
-    return Backtest(errors * np.sqrt(real.clip(0.1, 1)), counted)
+    return Backtest(errors * np.sqrt(real.clip(0.1, 1)), counted, places)

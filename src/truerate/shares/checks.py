@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -49,18 +50,30 @@ def stable_rates(labelled: Tally) -> Check | None:
     )
 
 
-def informative(passed: bool, classes: int) -> Check:
-    if passed:
-        return Check("informative", True, "The classifier tells the classes apart.")
-    what = "TPR cannot be told from FPR" if classes == 2 else "Some classes cannot be told apart"
-    return Check("informative", False, f"{what} on these labels, so no correction can be made.")
+def informative(passed: bool, counts: Floats, classes: list[Any]) -> Check:
+    """`counts` is the labelled rows' confusion matrix."""
+    recalls = counts.diagonal() / counts.sum(axis=1)
+    if not passed:
+        what = "TPR cannot be told from FPR"
+        if len(classes) > 2:
+            what = f'The class "{classes[int(recalls.argmin())]}" cannot be told from the others'
+        return Check("informative", False, f"{what} on these labels, so no correction can be made.")
+    if len(classes) == 2 and recalls.sum() < 1:
+        message = (
+            f'The classifier is wrong more often than chance. The share of "{classes[1]}" allows'
+            " for that, but its labels or scores may be meant for the other class; see positive."
+        )
+        return Check("informative", False, message)
+    return Check("informative", True, "The classifier tells the classes apart.")
 
 
 def held_out(counts: Floats, too_sure: bool) -> Check:
     """`counts` is the labelled rows' confusion matrix."""
     flawless = counts.sum() - counts.trace() < 1e-9 and counts.sum() >= 50
     if not (flawless or too_sure):
-        return Check("held_out", True, "The labelled rows do not look like training rows.")
+        return Check(
+            "held_out", True, "No sign that the classifier was trained on the labelled rows."
+        )
     sign = (
         "makes no mistake on the labelled rows" if flawless else "is far surer of the labelled rows"
     )
@@ -131,21 +144,21 @@ def scores_fit(scores: Scores, names: dict[int, str]) -> Fit | None:
 
 
 def _score_bins(scores: Scores) -> tuple[Ints, Ints, int]:
-    """Each table's bins, and their number. Every class's labelled scores are split several ways."""
+    """Each table's bins, and their number."""
     truth, classes = scores.labelled.truth, scores.classes
     assert truth is not None
-    # The place on one line: the likeliest class, and within it how sure the classifier is.
-    places = [
-        own[1] if classes == 2 else own.argmax(axis=0) + own.max(axis=0) * 0.999
-        for own in scores.posteriors
-    ]
-    cuts = []
-    for k in range(classes):
-        own = places[1][truth == k]
-        parts = int(np.clip(len(own) // 15, 1, 5 if classes == 2 else 3))
-        cuts += np.quantile(own, np.arange(1, parts) / parts, method="lower").tolist()
-    # One bin for the ground between the classes, where the scores of unseen rows tend to move.
-    cuts += [0.5] if classes == 2 else list(range(1, classes))
+    if classes == 2:
+        places = [own[1] for own in scores.posteriors]
+        # One cut lies between the classes, where the scores of unseen rows tend to move.
+        cuts = [0.5]
+        for own in (places[1][truth == k] for k in range(classes)):
+            parts = int(np.clip(len(own) // 15, 1, 5))
+            cuts += np.quantile(own, np.arange(1, parts) / parts, method="lower").tolist()
+    else:
+        # The likeliest class, and whether the classifier is surer of it than usual.
+        usual = np.median(scores.posteriors[1].max(axis=0))
+        places = [2 * own.argmax(axis=0) + (own.max(axis=0) > usual) for own in scores.posteriors]
+        cuts = (np.arange(2 * classes) + 0.5).tolist()
     edges = np.unique(cuts)
     new, labelled = (np.searchsorted(edges, own) for own in places)
     used = np.flatnonzero(

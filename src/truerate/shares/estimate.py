@@ -1,6 +1,5 @@
 """`estimate_share` and `adjusted_count`."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -13,7 +12,8 @@ from truerate.results.groups import key_dicts, key_label
 from truerate.shares.estimators import Sampler
 from truerate.shares.plan import Evidence, solve
 from truerate.shares.result import Shares, assemble
-from truerate.shares.samples import Sample, Samples, read_samples
+from truerate.shares.reviews import Reviews
+from truerate.shares.samples import Samples, read_samples
 from truerate.shares.signals import Scores, tally_labelled, tally_new
 from truerate.stats.correction import Tally
 from truerate.tables.table import Names
@@ -58,9 +58,9 @@ def adjusted_count(
             raise InputError(f"{pair} is 0; the labelled rows must hold both classes")
     new = Tally.of_counts(np.array([[rows - positives, positives]], np.float64))
     labelled = Tally.of_counts(np.array([cells], np.float64))
-    evidence = Evidence({0: key_label({})}, new, labelled, sum(map(sum, cells)))
+    evidence = Evidence([0, 1], {0: key_label({})}, new, labelled, sum(map(sum, cells)))
     answer = solve(evidence, "auto", sampler)
-    return assemble(evidence, answer, sampler, pl.DataFrame(), [0, 1], 1, {"labelled": 0, "new": 0})
+    return assemble(evidence, answer, sampler, pl.DataFrame(), 1, {"labelled": 0, "new": 0})
 
 
 def estimate_share(
@@ -118,7 +118,7 @@ def estimate_share(
     evidence = _evidence(samples, method)
     answer = solve(evidence, method, sampler)
     return assemble(
-        evidence, answer, sampler, samples.keys, classes, samples.labels.positive, samples.left_out
+        evidence, answer, sampler, samples.keys, samples.labels.positive, samples.left_out
     )
 
 
@@ -137,37 +137,33 @@ def _count(name: str, value: Any, least: int = 0) -> int:
 
 def _evidence(samples: Samples, method: str) -> Evidence:
     new, labelled = samples.new, samples.labelled
-    shape = samples.groups, len(samples.labels.classes)
+    classes = samples.labels.classes
+    shape = samples.groups, len(classes)
     counts = tally_new(new, new.predicted, *shape)
     keys = key_dicts(samples.keys)
     names = {g: key_label(keys[g]) for g in np.flatnonzero(counts.first.any(axis=1)).tolist()}
 
     reviewed = {}
     if new.truth is not None and (new.truth >= 0).any():
-        known = new.only(new.truth >= 0)
-        by_label = tally_labelled(known, known.predicted, *shape).first.swapaxes(1, 2)
-        seen = by_label.sum(axis=2)
-        usable = ((seen > 0) | (counts.first == 0)).all(axis=1)
-        if labelled is None:
-            stands_for = counts.first / seen.clip(1)
-            weighted = replace(known, weights=stands_for[known.group, known.predicted])
-            labelled = _if_all_classes(weighted.only(usable[known.group]), shape[1])
-        else:
-            usable &= seen.sum(axis=1) >= np.minimum(_ENOUGH_REVIEWED, counts.first.sum(axis=1))
-        if method == "auto":
-            reviewed = {g: by_label[g] for g in names if usable[g] or labelled is None}
+        reviews, separate = Reviews(new, *shape), labelled is not None
+        labelled = labelled if separate else reviews.as_labelled()
+        for group in names if method == "auto" else ():
+            own = reviews[group]
+            enough = own.reviewed.sum() >= min(_ENOUGH_REVIEWED, own.rows.sum())
+            whole = own.labels_reviewed(1).all()
+            if (
+                labelled is None
+                or (whole and not separate)
+                or (enough and (whole or shape[1] == 2))
+            ):
+                reviewed[group] = own
     if labelled is None:
         if not reviewed and method != "count":
             raise InputError(
                 "a correction needs true labels of every class: pass labelled and truth, or a truth"
                 " column that is filled in for some of the new rows"
             )
-        return Evidence(names, counts, reviewed=reviewed)
+        return Evidence(classes, names, counts, reviewed=reviewed)
     scores = None if new.scores is None else partial(Scores, new, labelled, *shape)
     rates = tally_labelled(labelled, labelled.predicted, *shape)
-    return Evidence(names, counts, rates, len(labelled), reviewed, scores)
-
-
-def _if_all_classes(rows: Sample, classes: int) -> Sample | None:
-    assert rows.truth is not None
-    return rows if np.bincount(rows.truth, minlength=classes).all() else None
+    return Evidence(classes, names, counts, rates, len(labelled), reviewed, scores)

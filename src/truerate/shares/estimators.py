@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from truerate.arrays import Floats
+from truerate.arrays import Bools, Floats, Ints
 from truerate.stats.correction import Means, Tally, clipped, determinant, inverted, lang_reiczigel
 from truerate.stats.priors import fit_rate_strength
 
@@ -31,6 +31,12 @@ class Estimate:
         reach = np.array(np.broadcast_arrays(down, up, self.shares)[:2])
         return replace(self, slack=np.maximum(self.slack, reach))
 
+    def stretched(self, shift: Floats) -> "Estimate":
+        """With room for the whole interval to be off by this much."""
+        reach = np.array([self.unclipped - self.low, self.high - self.unclipped]).clip(0, 1)
+        further = reach + np.array([-shift, shift]).clip(0)
+        return self.widened(*np.sqrt(further**2 - reach**2))
+
     def moved(self, shares: Floats, method: str) -> "Estimate":
         """Another method's point, with an interval that holds for either of the two."""
         low = np.minimum(self.low, self.low + shares - self.unclipped)
@@ -44,6 +50,24 @@ class Estimate:
         down = np.hypot((self.unclipped - self.low).clip(0), self.slack[0])
         up = np.hypot((self.high - self.unclipped).clip(0), self.slack[1])
         return np.clip(possible - down, 0, self.shares), np.clip(possible + up, self.shares, 1)
+
+
+@dataclass(frozen=True)
+class Strata:
+    """One group's new rows by the classifier's label, split further by score if reviews follow
+    it."""
+
+    label: Ints
+    rows: Floats
+    reviewed: Floats
+    """Shape (strata, true classes)."""
+
+    def labels_reviewed(self, least: int) -> Bools:
+        """For each label, whether this many of its rows, or all of them, have their truth."""
+        seen, rows = (
+            np.bincount(self.label, own) for own in (self.reviewed.sum(axis=1), self.rows)
+        )
+        return np.asarray(seen >= np.minimum(least, rows))
 
 
 class Sampler:
@@ -76,13 +100,40 @@ class Sampler:
         variance = new.variance(np.eye(len(new.mean)))
         return self.estimate("count", new.mean, self.draw(new), 0 * variance, variance)
 
-    def stratified(self, new: Means, reviewed: Floats) -> Estimate:
-        """Σ P(label) · P(truth | label). `reviewed` has shape (labels, true classes)."""
-        given, identity = Tally.of_counts(reviewed).means(), np.eye(len(reviewed))
-        truth = np.where(reviewed.any(axis=1, keepdims=True), given.mean, identity)
+    def stratified(self, strata: Strata) -> Estimate:
+        """Σ P(stratum) · P(truth | stratum)."""
+        new, given = Tally.of_counts(strata.rows).means(), Tally.of_counts(strata.reviewed).means()
+        identity = np.eye(strata.reviewed.shape[1])
+        seen = strata.reviewed.any(axis=1, keepdims=True)
+        truth = np.where(seen, given.mean, identity[strata.label])
+        shares = new.mean @ truth
         draws = np.einsum("dj,djk->dk", self.draw(new), self.draw(given))
         labels = new.mean**2 @ given.variance(identity)
-        return self.estimate("stratified", new.mean @ truth, draws, labels, new.variance(truth))
+        found = self.estimate("stratified", shares, draws, labels, new.variance(truth))
+        # Many thin strata each add a little prior, which pulls all the draws one way.
+        centre = np.median(draws, axis=0)
+        return found.stretched(shares - centre) if len(strata.rows) > 2 else found
+
+    def half_stratified(self, strata: Strata, rates: Means) -> Estimate:
+        """For two classes, where only rows of one label were reviewed, such as the flagged ones.
+
+        Those give the share that is flagged and positive, and dividing by the TPR gives the rest.
+        """
+        label = int(strata.label[strata.reviewed.sum(axis=1).argmax()])
+        own = strata.label == label
+        new, given = Tally.of_counts(strata.rows).means(), Tally.of_counts(strata.reviewed).means()
+        right = np.einsum("dj,dj->d", self.draw(new)[:, own], self.draw(given)[:, own, label])
+        draws = right / self.draw(rates[label])[:, label]
+        share = min(
+            1.0, new.mean[own] @ given.mean[own, label] / max(rates.mean[label, label], 1e-9)
+        )
+        order = slice(None, None, 1 if label else -1)
+        shares, draws = (
+            np.array([1 - share, share])[order],
+            np.column_stack([1 - draws, draws])[:, order],
+        )
+        rows = new.variance(given.mean)
+        return self.estimate("stratified", shares, draws, (draws.var(axis=0) - rows).clip(0), rows)
 
 
 class Adjuster:
@@ -118,8 +169,11 @@ class Adjuster:
         return replace(found, low=np.array([1 - high, low]), high=np.array([1 - low, high]))
 
 
-def own_rates(labelled: Tally) -> Means:
-    """Each group's rates, smoothed toward the overall ones as far as the groups agree."""
+def own_rates(labelled: Tally, wary: bool = False) -> Means:
+    """Each group's rates, smoothed toward the overall ones as far as the groups agree.
+
+    `wary` smooths less than the labels find plausible, since one odd group can hide among the rest.
+    """
     own, overall = labelled.means(), labelled.pooled().means()
     fitted = [
         fit_rate_strength(own.mean[:, k, k] * own.rows[:, k], own.rows[:, k], overall.mean[k, k])
@@ -127,6 +181,6 @@ def own_rates(labelled: Tally) -> Means:
     ]
     best = np.array([strength.best for strength in fitted])[:, None]
     weakest = np.array([strength.weakest for strength in fitted])[:, None]
-    rows = own.rows[..., None]
-    mean = (own.mean * rows + best * overall.mean) / (rows + best)
+    rows, strength = own.rows[..., None], weakest / 3 + 1e-9 if wary else best
+    mean = (own.mean * rows + strength * overall.mean) / (rows + strength)
     return Means(mean, own.rows + weakest[:, 0], own.alpha + weakest * overall.mean)

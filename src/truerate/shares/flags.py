@@ -8,7 +8,6 @@ from scipy import special
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import InputError
-from truerate.shares.checks import stable_rates
 from truerate.shares.estimators import Adjuster, Sampler, own_rates
 from truerate.shares.samples import read_weights
 from truerate.stats.binomial import fisher_tail
@@ -75,14 +74,12 @@ class Checked:
     def overall(self) -> ErrorRates:
         return ErrorRates.of(self.tally(0 * self.truth, 1).pooled().means())
 
-    def by_group(self, group: Ints, groups: int) -> ErrorRates:
-        """Each group's own smoothed rates if the groups measurably differ; else the overall
+    def by_group(self, group: Ints, groups: int, wary: bool = False) -> ErrorRates:
+        """Each group's own rates, smoothed, if several groups have labels; else the overall
         ones."""
         tally = self.tally(group, groups + 1)[:groups]
-        stability = stable_rates(tally)
-        return (
-            self.overall if not stability or stability.passed else ErrorRates.of(own_rates(tally))
-        )
+        several = tally.first.any(axis=(1, 2)).sum() > 1
+        return ErrorRates.of(own_rates(tally, wary)) if several else self.overall
 
     def inside(self, rows: Bools, lowest: bool) -> tuple[ErrorRates, bool]:
         """The smoothed rates in these rows, and whether they significantly push the flags the way

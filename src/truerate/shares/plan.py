@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from truerate.arrays import Floats
 from truerate.report.view import counted
 from truerate.shares import checks
 from truerate.shares.backtest import backtest
 from truerate.shares.checks import Check
-from truerate.shares.estimators import Adjuster, Estimate, Sampler, own_rates
+from truerate.shares.estimators import Adjuster, Estimate, Sampler, Strata, own_rates
 from truerate.shares.signals import Scores, Signal
-from truerate.stats.correction import Tally
+from truerate.stats.correction import Tally, inverted
 
 # A change in the scores or the rates shows only in part. The part that passes for a change of share
 # is taken to be up to this many times the part that shows.
@@ -29,14 +29,15 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Evidence:
+    classes: list[Any]
     names: dict[int, str]
     """The groups that have new rows, in order."""
     new: Tally
     """The new rows' labels, with shape (groups, classes)."""
     labelled: Tally | None = None
     labelled_rows: int = 0
-    reviewed: dict[int, Floats] = field(default_factory=dict)
-    """For groups to be estimated from truth in the new rows: counts by label and true class."""
+    reviewed: dict[int, Strata] = field(default_factory=dict)
+    """The groups to be estimated from truth in the new rows."""
     scores: Callable[[], Scores] | None = None
 
 
@@ -55,13 +56,24 @@ def solve(evidence: Evidence, method: str, sampler: Sampler) -> Answer:
             "Plain counting, as asked: the classifier's errors are not corrected."
         )
         return answer
-    for group, reviewed in evidence.reviewed.items():
-        answer.estimates[group] = sampler.stratified(labels[group], reviewed)
+    halves = 0
+    for group, strata in evidence.reviewed.items():
+        if evidence.labelled is None or strata.labels_reviewed(1).all():
+            answer.estimates[group] = sampler.stratified(strata)
+        else:
+            rates = evidence.labelled.pooled().means()
+            answer.estimates[group], halves = sampler.half_stratified(strata, rates), halves + 1
     if evidence.reviewed:
-        known = sum(own.sum() for own in evidence.reviewed.values())
+        known = sum(own.reviewed.sum() for own in evidence.reviewed.values())
         answer.reasons.append(
             f"The truth of {counted(known, 'new row')} was used, stratified by the classifier's"
-            " label, which holds however its error rates move."
+            " output. That holds however its error rates move, if nothing else decided which rows"
+            " were reviewed."
+        )
+    if halves:
+        answer.reasons.append(
+            f"In {counted(halves, 'group')} only one label was reviewed, so the rows that the"
+            " classifier misses are inferred from its labelled error rates."
         )
     if rest := [group for group in evidence.names if group not in evidence.reviewed]:
         _Correction(evidence, method, sampler, answer).run(rest)
@@ -74,7 +86,11 @@ class _Correction:
 
     def __init__(self, evidence: Evidence, method: str, sampler: Sampler, answer: Answer) -> None:
         assert evidence.labelled is not None
-        self.labelled, self.names = evidence.labelled, evidence.names
+        self.labelled, self.names, self.classes = (
+            evidence.labelled,
+            evidence.names,
+            evidence.classes,
+        )
         self.sampler, self.answer, self.auto = sampler, answer, method == "auto"
         self.scores = scores = evidence.scores() if evidence.scores else None
         if self.auto:
@@ -97,6 +113,8 @@ class _Correction:
             trusting = [g for g in groups if self.auto and self.labelled.first[g].any()]
             self._with_own_rates(trusting)
             self._by_backtest([group for group in groups if group not in set(trusting)])
+        if stability and self.auto:
+            self._allow_for_own_rates([g for g in groups if self.labelled.first[g].any()])
         if self.scores and self.method == "em":
             likeliest = self.scores.most_likely()
             for group in (own for own in groups if estimates[own].method == "em"):
@@ -110,7 +128,7 @@ class _Correction:
         for group in trusting:
             self._open_up(group, outside, fit.misfit.get(group, 0.0) if fit else 0.0)
         made = [
-            checks.informative(told_apart, self.labels.mean.shape[-1]),
+            checks.informative(told_apart, self.labelled.pooled().first, self.classes),
             stability,
             in_range,
             fit.check if fit else None,
@@ -135,6 +153,14 @@ class _Correction:
             else "The count is left as it is, since these labels allow no correction."
         )
 
+    def _allow_for_own_rates(self, groups: list[int]) -> None:
+        """A difference between the groups that the labels cannot prove, they may not rule out."""
+        inverses = inverted(own_rates(self.signals[self.method].labelled, wary=True).mean)
+        for group in groups:
+            shared = self.answer.estimates[group]
+            own = (self.means[self.method].mean[group] @ inverses[group]).clip(0, 1)
+            self.answer.estimates[group] = shared.stretched(np.nan_to_num(own - shared.shares))
+
     def _with_own_rates(self, groups: list[int]) -> None:
         if not groups:
             return
@@ -155,9 +181,9 @@ class _Correction:
         }
         tests["count"] = backtest(self.labelled, False)
         chosen = min(tests, key=lambda name: tests[name].typical) if self.auto else self.method
-        down, up = tests[chosen].reach(self.sampler.confidence)
         adjuster = self._pooled("adjusted" if chosen == "count" else chosen)
         for group in groups:
+            down, up = tests[chosen].reach(group, self.sampler.confidence)
             if chosen == "count":
                 # Counting won only for counts like those tested. Past them, adjusting may be right.
                 beyond = tests[chosen].beyond(self.labels.mean[group])

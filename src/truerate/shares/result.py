@@ -143,10 +143,11 @@ def assemble(
     answer: Answer,
     sampler: Sampler,
     keys: pl.DataFrame,
-    classes: list[Any],
     positive: int | None,
     left_out: dict[str, int],
 ) -> Shares:
+    classes = evidence.classes
+
     def figure(values: Floats | None) -> Figure:
         if values is None:
             return None
@@ -160,7 +161,8 @@ def assemble(
     groups: list[GroupShare] = []
     before = None
     for key, (group, estimate) in zip(key_dicts(by), answer.estimates.items(), strict=True):
-        follows = before is not None and [*key.values()][:-1] == [*groups[-1].group.values()][:-1]
+        *same, period = [*key.values()] or [None]
+        follows = before and period is not None and same == [*groups[-1].group.values()][:-1]
         change = _change(before, estimate, sampler) if before and follows else (None,) * 3
         counts = evidence.new.first[group]
         figures = (counts / counts.sum(), estimate.shares, *estimate.interval(), *change)
@@ -222,7 +224,7 @@ def _advice(
         limit = moving if slack > rows else "the number of new rows is"
         return None, f"More labels would not halve the interval. They are not the limit: {limit}."
     if group in evidence.reviewed:
-        have = sum(counts.sum() for counts in evidence.reviewed.values())
+        have = sum(strata.reviewed.sum() for strata in evidence.reviewed.values())
     else:
         have = evidence.labelled_rows
     more = math.ceil(float(f"{have * (labels / room - 1):.2g}"))

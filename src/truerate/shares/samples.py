@@ -66,7 +66,9 @@ def read_samples(
 ) -> Samples:
     if prediction is None and score is None:
         raise InputError("name the classifier's labels with prediction, or its scores with score")
-    if threshold is not None and (prediction is not None or not isinstance(threshold, Real)):
+    if threshold is not None and (
+        prediction is not None or not (isinstance(threshold, Real) and np.isfinite(threshold))
+    ):
         raise InputError("threshold must be a number, and goes with score in place of prediction")
     if labelled is not None and truth is None:
         raise InputError("name the labelled table's true labels with truth")

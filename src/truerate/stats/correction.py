@@ -103,17 +103,19 @@ class Tally:
         mean = np.divide(
             self.first, total, out=np.full_like(self.first, 1 / classes), where=total > 0
         )
-        # The prior is one more row, split over the labels. Each part weighs what rows with that
-        # label do, so that a mistake not yet seen among heavy rows still counts as possible.
+        # The prior is half a row for each of two labels, and less for more. It weighs what rows
+        # with that label do, so that a mistake not yet seen among heavy rows still counts as
+        # possible.
         everywhere = tuple(range(self.first.ndim - 1))
         heft = (self.second.sum(everywhere) + 1e-300) / (self.first.sum(everywhere) + 1e-300)
-        first = self.first + heft / classes
-        second, square = self.second + heft**2 / classes, self.square + heft**2 / classes
+        part = 2 / classes**2
+        first = self.first + heft * part
+        second, square = self.second + heft**2 * part, self.square + heft**2 * part
         weight = first.sum(axis=-1, keepdims=True)
         centre = first / weight
         spread = square - 2 * centre * second + centre**2 * second.sum(axis=-1, keepdims=True)
         size = (centre * (1 - centre)).sum(axis=-1) * weight[..., 0] ** 2 / spread.sum(axis=-1)
-        return Means(mean, np.maximum(size - 1, 0), centre * size[..., None])
+        return Means(mean, np.maximum(size - part * classes, 0), centre * size[..., None])
 
 
 def determinant(rates: Floats) -> Floats:

@@ -37,13 +37,13 @@ def mixture_misfit(counts: Floats, classes: Floats, sizes: Floats) -> tuple[floa
     `classes` holds each class's histogram as shares, counted on `sizes` rows; their noise counts.
     """
     rows = counts.sum()
-    classes = (classes * sizes[:, None] + 0.5) / (sizes[:, None] + 0.5 * len(counts))
+    classes = (classes * sizes[:, None] + 1 / len(counts)) / (sizes[:, None] + 1)
     shares = mixture_shares(classes.T, np.ones(len(classes)), counts)
     seen = counts / rows
     for _ in range(3):
         # The variance under the hypothesis uses both samples, as in a two-sample test.
         expected = shares @ classes
-        labelled = (shares**2 / sizes) @ classes / expected
+        labelled = (shares**2 / sizes) @ (classes + 1 / sizes[:, None]) / expected
         pooled = (seen * rows + expected / labelled) / (rows + 1 / labelled)
         scale = 1 / np.sqrt(pooled * (1 / rows + labelled))
         shares = np.linalg.lstsq((classes * scale).T, seen * scale)[0].clip(1e-9)
