@@ -20,6 +20,7 @@ LAYERS = [
         "shares",
         "segments",
         "groups",
+        "drift",
     ),
     *("__init__", "demo", "cli", "__main__"),
 ]

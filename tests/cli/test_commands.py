@@ -93,3 +93,21 @@ def test_share_from_files_and_from_bare_counts(tmp_path):
     assert "The share is 49.6%" in files.stdout
     assert run("share", *counts).stdout == files.stdout
     assert run("share", *counts[:-2]).exit_code == 2
+
+
+def test_the_commands_on_models(tmp_path):
+    table = pl.DataFrame(
+        {"site": ["a", "b"] * 200, "y": [1, 1, 1, 0] * 100, "y_hat": [1, 0, 1, 0] * 100}
+    )
+    table.write_csv(path := tmp_path / "scored.csv")
+    table.with_columns(site=pl.lit("c")).write_csv(later := tmp_path / "later.csv")
+    model = (path, "--truth", "y", "--prediction", "y_hat", "--format", "json")
+    spots = json.loads(run("weak-spots", *model).stdout)
+    assert spots["segments"][0]["description"] == "site = b"
+    groups = json.loads(
+        run("metrics", *model, "--by", "site", "--metrics", "recall, f1", "--strength", 0).stdout
+    )
+    assert [own["recall"]["smoothed"] for own in groups["groups"]] == [1, 0]
+    assert "site = a" in run("segments", path, "--mix", "y,y_hat", "--format", "csv").stdout
+    assert run("drift", path, path, "--check").exit_code == 0
+    assert run("drift", path, later, "--check").exit_code == 1

@@ -43,7 +43,9 @@ def test_tables(source):
 
 
 def test_overlaps_and_totals(source):
-    pieces, total = source.count([Overlaps(RULES), Totals(Rows(RULES[0], RULES[1:2], RULES[2:]))])
+    pieces, total = source.count(
+        [Overlaps(RULES), Totals(Rows(RULES[0], RULES[1:2], RULES[2:]), 3)]
+    )
     first, second, third = pieces.member
     expected = SUMS[:, MASKS[0] & ~MASKS[1] & MASKS[2]].sum(axis=1)
     assert np.array_equal(total, expected)
@@ -62,7 +64,7 @@ def test_inquiries_share_their_passes(source):
     def rows_of(rules):
         rows = []
         for rule in rules:
-            (sums,) = yield [Totals(Rows(rule))]
+            (sums,) = yield [Totals(Rows(rule), 1)]
             rows.append(sums[0])
         return rows
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import truerate
-from truerate.cli import demo, segments, shares
+from truerate.cli import demo, models, segments, shares
 
 app = typer.Typer(
     help="Rates you can trust. Start with: truerate demo",
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, segments.segments, segments.rates, shares.share):
+for command in (
+    demo.demo,
+    segments.segments,
+    segments.rates,
+    models.weak_spots,
+    models.metrics,
+    models.drift,
+    shares.share,
+):
     app.command()(command)
 
 

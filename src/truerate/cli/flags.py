@@ -1,5 +1,6 @@
 """Flags that several commands share. Each has the name of its keyword argument."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -13,6 +14,15 @@ Failure = Annotated[
 ]
 Count = Annotated[
     str | None, Option(help="For rows that are totals: the column of cases. --failure counts too.")
+]
+Mean = Annotated[
+    str | None, Option(help="In place of --failure: a number, to see where it is high.")
+]
+Mix = Annotated[
+    str | None, Option(help="In place of --failure: columns, to see where their mix differs.")
+]
+Unit = Annotated[
+    str | None, Option(help="The column of independent units, if rows are alike within one.")
 ]
 Where = Annotated[str | None, Option(help="Analyse only the rows that meet this SQL condition.")]
 By = Annotated[str | None, Option(help="The columns that define the groups, comma-separated.")]
@@ -50,13 +60,22 @@ Distinct = Annotated[
 ]
 
 
-def names(text: str | None) -> list[str] | None:
-    return None if text is None else [name for name in text.split(",") if name.strip()]
+_LISTS = ("by", "columns", "exclude", "metrics", "mix", "score", "unit")
+_OF_THE_COMMAND = ("files", "format", "check")
 
 
-def strength(text: str) -> Any:
-    """A number if it reads as one. The library says what is wrong with anything else."""
-    try:
-        return float(text)
-    except ValueError:
-        return text
+def keywords(given: dict[str, Any]) -> dict[str, Any]:
+    """A command's flags as the keyword arguments of the function that it calls."""
+    return {name: _value(name, own) for name, own in given.items() if name not in _OF_THE_COMMAND}
+
+
+def _value(name: str, given: Any) -> Any:
+    if name in _LISTS and given is not None:
+        return [
+            own.strip() if name == "metrics" else own for own in given.split(",") if own.strip()
+        ]
+    if name.endswith("strength"):
+        # The library says what is wrong with anything that is no number.
+        with suppress(ValueError):
+            return float(given)
+    return given

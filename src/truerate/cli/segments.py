@@ -9,6 +9,8 @@ def segments(
     files: flags.Files,
     failure: flags.Failure = None,
     count: flags.Count = None,
+    mean: flags.Mean = None,
+    mix: flags.Mix = None,
     columns: flags.Columns = None,
     exclude: flags.Exclude = None,
     where: flags.Where = None,
@@ -18,6 +20,7 @@ def segments(
     alpha: flags.Alpha = 0.05,
     sort: flags.Sort = "smoothed",
     baseline: flags.Baseline = None,
+    unit: flags.Unit = None,
     lowest: flags.Lowest = False,
     distinct: flags.Distinct = True,
     labelled: flags.Labelled = None,
@@ -27,29 +30,8 @@ def segments(
     check: flags.Check = False,
 ) -> None:
     """Find the segments of a table that really fail."""
-    answer(
-        lambda: tr.find_segments(
-            files,
-            failure,
-            count=count,
-            columns=flags.names(columns),
-            exclude=flags.names(exclude),
-            where=where,
-            depth=depth,
-            top=top,
-            strength=flags.strength(strength),
-            alpha=alpha,
-            sort=sort,
-            baseline=baseline,
-            labelled=labelled,
-            truth=truth,
-            weight=weight,
-            lowest=lowest,
-            distinct=distinct,
-        ),
-        format,
-        check,
-    )
+    given = locals()
+    answer(lambda: tr.find_segments(files, **flags.keywords(given)), format, check)
 
 
 def rates(
@@ -57,27 +39,17 @@ def rates(
     failure: flags.Failure = None,
     by: flags.By = None,
     count: flags.Count = None,
+    mean: flags.Mean = None,
+    mix: flags.Mix = None,
     where: flags.Where = None,
     strength: flags.Strength = "auto",
     baseline: flags.Baseline = None,
+    unit: flags.Unit = None,
     labelled: flags.Labelled = None,
     truth: flags.Truth = None,
     weight: flags.Weight = None,
     format: flags.Format = "table",
 ) -> None:
     """Give each group's failure rate, raw and smoothed, with an interval."""
-    answer(
-        lambda: tr.group_rates(
-            files,
-            failure,
-            flags.names(by),
-            count=count,
-            where=where,
-            strength=flags.strength(strength),
-            baseline=baseline,
-            labelled=labelled,
-            truth=truth,
-            weight=weight,
-        ),
-        format,
-    )
+    given = locals()
+    answer(lambda: tr.group_rates(files, **flags.keywords(given)), format)

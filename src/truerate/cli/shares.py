@@ -55,26 +55,13 @@ def share(
     check: Annotated[bool, Option("--check", help="Exit with status 1 if a check fails.")] = False,
 ) -> None:
     """Correct a share that was counted from an imperfect classifier's labels."""
-    named = {"positives": positives, "rows": rows, "tp": tp, "fn": fn, "fp": fp, "tn": tn}
+    options = flags.keywords(locals())
+    named = {name: options.pop(name) for name in ("positives", "rows", "tp", "fn", "fp", "tn")}
     counts = {name: count for name, count in named.items() if count is not None}
 
     def job() -> "Result":
         if new and not counts:
-            return tr.estimate_share(
-                new,
-                labelled,
-                truth,
-                prediction,
-                score=flags.names(score),
-                threshold=threshold,
-                by=flags.names(by),
-                weight=weight,
-                positive=positive,
-                method=method,
-                interval=interval,
-                confidence=confidence,
-                seed=seed,
-            )
+            return tr.estimate_share(**options)
         if new or labelled or len(counts) < len(named) or method not in ("auto", "adjusted"):
             raise tr.InputError(
                 "give either a file of new rows with its columns, or all six bare counts for the"

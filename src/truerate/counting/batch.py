@@ -1,7 +1,7 @@
 """A batch of coded rows, and the selections of its rows that counts are taken over."""
 
-from collections.abc import Sequence
-from functools import cached_property, reduce
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -34,21 +34,29 @@ class Rows(NamedTuple):
 class Batch:
     """Selections are held as bits, 64 rows a word, so that combining them is nearly free."""
 
-    def __init__(self, codes: Sequence[Ints], sums: Floats) -> None:
-        """`codes` has an array for each feature; `sums` has shape (sums, rows)."""
+    def __init__(
+        self, codes: Sequence[Ints], sums: Floats, keys: Mapping[str, Ints] | None = None
+    ) -> None:
+        """`codes` has an array for each feature; `sums` has shape (sums, rows).
+
+        `keys` are further codes that rows can be counted by, but not selected on.
+        """
+        self.keys = keys or {}
         self.size = sums.shape[1]
         dtype = np.result_type(np.uint8, *{column.dtype for column in codes})
         self.codes = np.array(codes, dtype).reshape(len(codes), self.size)
         self.sums = np.ascontiguousarray(sums)
         self._everything = _pack(np.ones(self.size, bool))
+        self._nonzero: dict[int, tuple[Ints, bool]] = {}
         self._known: dict[Condition | tuple[Rule, ...], Ints] = {}
 
-    @cached_property
-    def flags(self) -> list[Ints | None]:
-        """For each sum that is only ever 0 or 1, the rows where it is 1: those can be counted."""
-        ones = self.sums == 1
-        plain = (ones | (self.sums == 0)).all(axis=1)
-        return [_pack(row) if is_plain else None for row, is_plain in zip(ones, plain, strict=True)]
+    def nonzero(self, index: int) -> tuple[Ints, bool]:
+        """The rows that add to a sum, and whether each adds 1, so that they need only be
+        counted."""
+        if index not in self._nonzero:
+            adds = self.sums[index] != 0
+            self._nonzero[index] = _pack(adds), bool((self.sums[index] == adds).all())
+        return self._nonzero[index]
 
     def bits(self, rows: Rows) -> Ints:
         parts = [self._condition(condition) for condition in rows.rule]

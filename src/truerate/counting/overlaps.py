@@ -47,20 +47,20 @@ class Overlaps:
 
 @dataclass(frozen=True)
 class Totals:
-    """Asks for every sum over some rows."""
+    """Asks for the first `sums` sums over some rows."""
 
     rows: Rows
+    sums: int
 
     def count(self, batch: Batch) -> Floats:
-        selected = batch.bits(self.rows)
-        rows = positions(selected) if any(flags is None for flags in batch.flags) else None
-        return np.array(
-            [
-                values[rows].sum() if flags is None else np.bitwise_count(selected & flags).sum()
-                for values, flags in zip(batch.sums, batch.flags, strict=True)
-            ],
-            np.float64,
-        )
+        selected, totals = batch.bits(self.rows), np.zeros(self.sums)
+        for index in range(self.sums):
+            adding, plain = batch.nonzero(index)
+            bits = selected & adding
+            totals[index] = (
+                np.bitwise_count(bits).sum() if plain else batch.sums[index, positions(bits)].sum()
+            )
+        return totals
 
 
 @kernel

@@ -62,13 +62,15 @@ class Tables:
     def count(self, batch: Batch) -> Floats:
         selected = batch.bits(self.rows)
         counts = np.zeros((self.sums, self.layout.starts[-1]))
-        for index, flags in enumerate(batch.flags[: self.sums]):
-            if flags is None:
-                self._fill(batch, positions(selected), batch.sums[index], counts[index])
-            else:
+        for index in range(self.sums):
+            adding, plain = batch.nonzero(index)
+            rows = positions(selected & adding)
+            if plain:
                 whole = np.zeros(counts.shape[1], np.uint32)
-                self._fill(batch, positions(selected & flags), None, whole)
+                self._fill(batch, rows, None, whole)
                 counts[index] = whole
+            else:
+                self._fill(batch, rows, batch.sums[index], counts[index])
         return counts
 
     def _fill(self, batch: Batch, rows: Ints, weights: Floats | None, out: Floats | Ints) -> None:

@@ -47,6 +47,12 @@ EXAMPLES = (
         lambda: tr.group_rates(FLIGHTS, "cancelled", by="carrier"),
     ),
     Example(
+        "Take the departure delay as a model of the arrival delay. Where is it most biased?",
+        "truerate weak-spots flights.parquet --truth arr_delay --prediction dep_delay --metric bias"
+        " --top 3",
+        lambda: tr.find_weak_spots(FLIGHTS, "arr_delay", "dep_delay", metric="bias", top=3),
+    ),
+    Example(
         "What share of flights arrives late each month, if from July on we only see who left late?",
         'truerate share later.csv --labelled earlier.csv --truth late --prediction "dep_delay > 30"'
         " --by month",

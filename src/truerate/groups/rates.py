@@ -1,109 +1,30 @@
 """`group_rates`."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from scipy import special
 
-from truerate.arrays import Floats
-from truerate.errors import check_fraction, check_strength
+from truerate.arrays import Floats, Ints
+from truerate.errors import check_one_measure, check_strength
+from truerate.groups.rates_result import GroupRates
+from truerate.groups.smoothers import Groups, around
+from truerate.measures.mix import described_mix
 from truerate.progress import advance
-from truerate.report.view import Section, View, counted, percent
-from truerate.results.base import Record, Result, row_notes
-from truerate.results.groups import key_dicts, key_label, shown, side_by_side
-from truerate.shares.flags import ErrorRates, read_checked
-from truerate.stats.priors import fit_rate_strength, rate_bounds
+from truerate.shares.flags import Checked, read_checked
+from truerate.stats import mixes
+from truerate.stats.metrics import divided
+from truerate.stats.priors import fit_mix_strength, fit_rate_strength
 from truerate.stats.smoothing import shrink
 from truerate.tables.frames import load
-from truerate.tables.grouping import Grouping, group_together
-from truerate.tables.outcomes import observe_failures
+from truerate.tables.grouping import group_together, unit_codes
+from truerate.tables.mixes import observe_mix
+from truerate.tables.outcomes import observe_failures, observe_numbers
 from truerate.tables.table import Names
 
-
-@dataclass(frozen=True)
-class GroupRate(Record):
-    group: dict[str, Any]
-    rows: int
-    failures: int
-    value: float
-    smoothed: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class FlaggedGroupRate(GroupRate):
-    """Of a classifier's flags. `failures`, `value`, `smoothed` and the interval are corrected."""
-
-    counted: float
-    tpr: float
-    fpr: float
-
-
-@dataclass(frozen=True, repr=False)
-class GroupRates(Result):
-    rows: int
-    overall: float
-    baseline: float | None
-    strength: float
-    left_out: int
-    null_conditions: int
-    _by: pl.DataFrame
-    _figures: pl.DataFrame
-
-    @cached_property
-    def groups(self) -> list[GroupRate]:
-        """Highest smoothed rate first."""
-        pairs = zip(key_dicts(self._by), self._figures.iter_rows(named=True), strict=True)
-        kind = FlaggedGroupRate if "counted" in self._figures.columns else GroupRate
-        return [kind(key, **figures) for key, figures in pairs]
-
-    def _keys(self) -> list[str]:
-        return [*super()._keys(), "groups"]
-
-    def to_polars(self) -> pl.DataFrame:
-        return side_by_side(self._by, self._figures)
-
-    def view(self) -> View:
-        places, notes = shown(self._figures.height)
-        groups = [self.groups[place] for place in places]
-        header = [
-            ", ".join(self._by.columns),
-            "rows",
-            "failures",
-            "rate",
-            "smoothed",
-            "95% interval",
-        ]
-        rows = [
-            [
-                key_label(own.group),
-                f"{own.rows:,}",
-                f"{own.failures:,}",
-                percent(own.value),
-                percent(own.smoothed),
-                f"{percent(own.low)} – {percent(own.high)}",
-            ]
-            for own in groups
-        ]
-        for row, own in zip(rows, groups, strict=True):
-            if isinstance(own, FlaggedGroupRate):
-                header[2:4], row[2] = ["flagged", "corrected"], percent(own.counted)
-        headline = (
-            f"Smoothed rates run from {percent(groups[-1].smoothed)} to"
-            f" {percent(groups[0].smoothed)} across {counted(len(self.groups), 'group')}."
-            if len(groups) > 1
-            else f"The rate is {percent(self.overall)}."
-        )
-        context = (
-            f"{counted(self.rows, 'row')}, {percent(self.overall)} overall."
-            f" Smoothing strength: {counted(self.strength, 'row')}"
-            + ("." if self.baseline is None else f", toward {percent(self.baseline)}.")
-        )
-        notes += row_notes(self.left_out, self.null_conditions)
-        return View(headline, context, [Section("", header, rows)], notes)
+Outcome = tuple[Any, float, dict[str, Any]]
+"""The overall value, the strength used, and the columns of the groups' figures."""
 
 
 def group_rates(
@@ -112,14 +33,17 @@ def group_rates(
     by: Names = None,
     *,
     count: str | None = None,
+    mean: Any = None,
+    mix: Names = None,
     where: str | None = None,
     strength: float | Literal["auto"] = "auto",
     baseline: float | None = None,
+    unit: Names = None,
     labelled: Any = None,
     truth: Any = None,
     weight: str | None = None,
 ) -> GroupRates:
-    """Each group's failure rate, raw and smoothed, with a 95% interval.
+    """Each group's failure rate, mean or mix: raw and smoothed, with a 95% interval.
 
     The smoothed rate is (failures + strength·prior) / (rows + strength). "auto" fits the strength
     to the groups by empirical Bayes. A missing value in `by` is a group of its own. The other
@@ -131,85 +55,129 @@ def group_rates(
     ({'line': 'a'}, 0.33, 0.13)
     """
     given = check_strength(strength)
-    baseline = None if baseline is None else check_fraction("baseline", baseline)
+    baseline = check_one_measure(failure, mean, mix, baseline, count=count, labelled=labelled)
     advance("Reading", 0)
-    observed = observe_failures(load(data), failure, count).complete(where)
-    advance("Counting", 0.5)
-    checked = read_checked(labelled, failure, truth, weight)
-    tables = {"new": observed.table} | ({"labelled": checked.table} if checked else {})
-    keys, groups = group_together(tables, observed.table.resolve_all(by, "by"))
-    grouping = Grouping(keys, groups["new"])
-    rows, failures = grouping.sums(observed.values)
-    if checked is None:
-        overall, used, figures = _rates(rows, failures, baseline, given)
+    if mix is not None:
+        observed, names = observe_mix(load(data), mix, where)
+    elif mean is not None:
+        observed = observe_numbers(load(data), mean).complete(where)
     else:
-        errors = checked.by_group(groups["labelled"], grouping.size)
-        overall, used, figures = _corrected(
-            rows, failures, baseline, given, errors, checked.overall
+        observed = observe_failures(load(data), failure, count).complete(where)
+    checked = read_checked(labelled, failure, truth, weight)
+
+    advance("Counting", 0.5)
+    tables = {"new": observed.table} | ({"labelled": checked.table} if checked else {})
+    keys, places = group_together(tables, observed.table.resolve_all(by, "by"))
+    groups = Groups(places["new"], max(keys.height, 1), unit_codes(observed.table, unit)[0], given)
+    if mix is not None:
+        overall, used, columns = _mixes(groups, observed.values[0].astype(np.int64), names, given)
+    elif mean is not None:
+        overall, used, columns = _means(groups, observed.values[0], baseline)
+    elif checked is None:
+        overall, used, columns = _rates(groups, observed.values, baseline)
+    else:
+        overall, used, columns = _flags(
+            groups, observed.values, baseline, given, checked, places["labelled"]
         )
-    order = np.argsort(-figures["smoothed"].to_numpy(), kind="stable")
-    order = order[rows[order] > 0]
+    order = np.argsort(-columns["smoothed"], kind="stable")
+    order = order[columns["rows"][order] > 0]
+    figures = pl.DataFrame(columns).cast(
+        {name: pl.Int64 for name in ("rows", "failures") if name in columns}
+    )
     return GroupRates(
-        rows=round(rows.sum()),
+        measure="mix" if mix is not None else "mean" if mean is not None else "rate",
+        rows=round(columns["rows"].sum()),
         overall=overall,
         baseline=baseline,
         strength=used,
-        left_out=observed.left_out,
+        left_out=observed.left_out + (checked.left_out if checked else 0),
         null_conditions=observed.null_count,
         _by=keys[order] if keys.width else keys,
         _figures=figures[order],
     )
 
 
-def _rates(
-    rows: Floats, failures: Floats, baseline: float | None, strength: float | None
-) -> tuple[float, float, pl.DataFrame]:
-    """The overall rate, the strength used, and each group's figures."""
+def _rates(groups: Groups, values: Floats, baseline: float | None) -> Outcome:
+    failures, rows = map(groups.by_part, values)
     overall = float(failures.sum() / rows.sum())
-    prior = overall if baseline is None else baseline
-    fitted = fit_rate_strength(failures, rows, prior)
-    used = fitted.best if strength is None else strength
-    smoothed = shrink(failures, rows, prior, used)
-    bounds = rate_bounds(failures, rows, prior, min(used, fitted.weakest), 0.95)
-    return overall, used, _figures(rows, failures / rows, smoothed, *bounds)
+    figures = groups.rate("rate", failures, rows, overall if baseline is None else baseline)
+    counts = {"rows": groups.merged(rows), "failures": groups.merged(failures)}
+    return overall, groups.strengths["rate"], counts | figures._asdict()
 
 
-def _corrected(
-    rows: Floats,
-    flags: Floats,
+def _means(groups: Groups, values: Floats, baseline: float | None) -> Outcome:
+    figures = groups.mean("mean", values, baseline)
+    counts = {"rows": groups.merged(groups.by_part(None))}
+    return float(values.mean()), groups.strengths["mean"], counts | figures._asdict()
+
+
+def _mixes(groups: Groups, category: Ints, names: list[str], strength: float | None) -> Outcome:
+    whole = np.bincount(category).astype(np.float64)
+    cells, counts = np.unique(groups.group * len(names) + category, return_counts=True)
+    prior = mixes.prior_mix(whole)
+    seen = counts.astype(float), cells % len(names), cells // len(names), prior
+    part_rows = groups.by_part(None)
+    rows, common = groups.merged(part_rows), prior.max()
+    effects = groups.effects(
+        groups.by_part(category == prior.argmax()),
+        part_rows,
+        np.full(groups.size, common * (1 - common)),
+    )
+    if strength is None:
+        typical = rows.sum() / (rows / effects).sum()
+        strength = (
+            fit_mix_strength(counts / effects[seen[2]], prior[seen[1]], rows / effects).best
+            * typical
+        )
+    value, z = mixes.distance(*seen, groups.size), float(special.ndtri(0.975))
+    smoothed = value * (rows / (rows + strength)) ** 2
+    figures = around(value, smoothed, *mixes.distance_bounds(*seen, rows / effects, z, z))
+    ends = np.searchsorted(seen[2], np.arange(groups.size + 1))
+    named: dict[str, list[Any]] = {"over": [], "under": [], "shares": []}
+    for group in range(groups.size):
+        part = slice(ends[group], ends[group + 1])
+        own = np.bincount(seen[1][part], seen[0][part], len(names)).astype(np.float64)
+        over, under = mixes.standing_out(own, prior, float(effects[group]))
+        named["over"].append([names[at] for at in over])
+        named["under"].append([names[at] for at in under])
+        named["shares"].append([float(own[at] / rows[group]) for at in over + under])
+    lists = {
+        key: pl.Series(own, dtype=pl.List(pl.Float64 if key == "shares" else pl.String))
+        for key, own in named.items()
+    }
+    return described_mix(whole, names), float(strength), {"rows": rows} | figures._asdict() | lists
+
+
+def _flags(
+    groups: Groups,
+    values: Floats,
     baseline: float | None,
     strength: float | None,
-    errors: ErrorRates,
-    usual: ErrorRates,
-) -> tuple[float, float, pl.DataFrame]:
-    """As `_rates`, for flags. Each group is smoothed toward the flags that the prior would give
-    it."""
-    counted_share = flags / rows.clip(1)
-    value = errors.true(counted_share)
-    own_rates = np.ndim(errors.tpr) > 0
-    overall = float(
-        value @ rows / rows.sum() if own_rates else usual.true(flags.sum() / rows.sum())
-    )
+    checked: Checked,
+    place: Ints,
+) -> Outcome:
+    """Each group is smoothed toward the flags that the prior would give it."""
+    part_flags, part_rows = map(groups.by_part, values)
+    flags, rows = groups.merged(part_flags), groups.merged(part_rows)
+    errors, wary = (checked.by_group(place, groups.size, own) for own in (False, True))
+    counted = np.nan_to_num(divided(flags, rows))
+    value, usual = errors.true(counted), checked.overall
+    overall = float(value @ rows / rows.sum())
     prior = overall if baseline is None else baseline
     if strength is None:
-        comparable = rows * usual.flagged(value) if own_rates else flags
-        strength = fit_rate_strength(comparable, rows, float(usual.flagged(prior))).best
+        strength = fit_rate_strength(
+            rows * usual.flagged(value), rows, float(usual.flagged(prior))
+        ).best
     smoothed = errors.true(shrink(flags, rows, errors.flagged(prior), strength))
-    figures = _figures(rows, value, smoothed, *errors.bounds(counted_share, rows))
-    extra = {"counted": counted_share, "tpr": errors.tpr + 0 * rows, "fpr": errors.fpr + 0 * rows}
-    return overall, strength, figures.hstack(pl.DataFrame(extra))
-
-
-def _figures(
-    rows: Floats, value: Floats, smoothed: Floats, low: Floats, high: Floats
-) -> pl.DataFrame:
-    return pl.DataFrame(
-        {
-            "rows": rows.astype(np.int64),
-            "failures": np.rint(rows * value).astype(np.int64),
-            "value": value,
-            "smoothed": smoothed,
-            "low": np.minimum(low, smoothed),
-            "high": np.maximum(high, smoothed),
-        }
+    independent = rows / groups.effects(part_flags, part_rows, counted * (1 - counted))
+    (low, high), (wary_low, wary_high) = (
+        own.bounds(counted, independent) for own in (errors, wary)
+    )
+    figures = around(value, smoothed, np.minimum(low, wary_low), np.maximum(high, wary_high))
+    extra = {"counted": counted, "tpr": errors.tpr + 0 * rows, "fpr": errors.fpr + 0 * rows}
+    extra["labelled_rows"] = np.bincount(place, minlength=groups.size)[: groups.size]
+    return (
+        overall,
+        strength,
+        {"rows": rows, "failures": np.rint(rows * value)} | figures._asdict() | extra,
     )

@@ -3,9 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from truerate.arrays import Floats
+from truerate.arrays import Floats, Ints
+from truerate.stats.binomial import binomial_tail, fisher_tail
 from truerate.stats.likelihood import surprise
 
 ELEVATED = 4.5
@@ -14,23 +15,48 @@ ELEVATED = 4.5
 
 @dataclass(frozen=True)
 class Screen:
-    """A stand-in failure rate that the search can count and prune on: sums[index] / sums[0].
+    """A stand-in failure rate that the search can count and prune on: sums[top] / sums[bottom].
 
     The search proposes and shapes segments on a screen; the measure itself tests and reports them.
     """
 
-    index: int
+    top: int
+    bottom: int
     flipped: bool
     """Whether low values of the ratio are the ones sought."""
     prior: float
     """The usual rate, after flipping."""
     total: float
-    """The rows that the prior was counted on; infinite if it was given."""
+    """The trials that the prior was counted on; infinite if it was given."""
     strength: float
+    trials: float = 1.0
+    """How many yes/no trials one row is worth: more than 1 if its numbers vary less than those."""
+
+    @classmethod
+    def of(
+        cls,
+        totals: Floats,
+        top: int,
+        bottom: int,
+        flipped: bool,
+        strength: float,
+        trials: float = 1.0,
+    ) -> "Screen":
+        rate = float(totals[top] / max(totals[bottom], 1e-300))
+        prior, total = 1 - rate if flipped else rate, float(totals[bottom]) * trials
+        return cls(top, bottom, flipped, prior, total, float(strength) * trials, trials)
+
+    @property
+    def varies(self) -> bool:
+        return 0 < self.prior < 1 and self.total > 0
 
     def pair(self, sums: Floats) -> tuple[Any, Any]:
-        """(failures, rows), for one set of sums or for whole tables of them."""
-        return sums[0] - sums[self.index] if self.flipped else sums[self.index], sums[0]
+        """(failures, trials), for one set of sums or for whole tables of them."""
+        failures, rows = sums[self.top], sums[self.bottom]
+        failures = rows - failures if self.flipped else failures
+        return (
+            (failures, rows) if self.trials == 1 else (failures * self.trials, rows * self.trials)
+        )
 
     def excess(self, sums: Floats) -> float:
         failures, rows = self.pair(sums)
@@ -52,33 +78,65 @@ class Screen:
 
     def lift(self, failures: Any, rows: Any) -> Any:
         """How far the smoothed rate is above the prior, in a unit that all screens share."""
-        spread = math.sqrt(self.prior * (1 - self.prior))
+        spread = math.sqrt(self.prior * (1 - self.prior) / self.trials)
         return (failures - rows * self.prior) / (rows + self.strength + 1e-300) / spread
+
+
+class Counted(NamedTuple):
+    """All that is known of a segment's rows."""
+
+    sums: Floats
+    cells: Floats | None = None
+    """Its rows in each of the measure's cells."""
+    effect: float = 1.0
+    """The design effect: how many of its rows are worth one independent row."""
 
 
 class Measure(ABC):
     name: str
-    overall: float
+    overall: Any
     strength: float
     sums: Floats
-    """What each row adds, with shape (sums, rows). The screens' sums come first."""
+    """What each row adds, with shape (sums, rows). The screens' sums come first, and the last is
+    the rows that it stands for."""
     screens: tuple[Screen, ...]
     outcome: Screen | None = None
     """The yes/no outcome that a column could give away, if the measure has one."""
+    cells: Ints | None = None
+    """For what sums cannot give, such as AUC: each row's cell, counted only for found segments."""
 
     @property
     def screened_sums(self) -> int:
-        return 1 + max((screen.index for screen in self.screens), default=0)
+        return 1 + max((max(screen.top, screen.bottom) for screen in self.screens), default=0)
 
-    @abstractmethod
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
-        """The chance of rows looking this bad if they are like the rest of `pool`; uncorrected."""
+        """The chance of rows looking this bad if they are like the rest of `pool`; uncorrected.
+
+        This is the exact test, for screens that count yes/no outcomes.
+        """
+        among_others = fisher_tail(*screen.pair(sums), *screen.pair(pool))
+        if math.isinf(screen.total):
+            return max(among_others, binomial_tail(*screen.pair(sums), screen.prior))
+        return among_others
+
+    def confirms(self, counted: Counted, screen: Screen) -> bool:
+        """Whether the measure itself agrees with what its stand-in found."""
+        return True
 
     @abstractmethod
-    def severity(self, sums: Floats, screen: Screen) -> float:
-        """The smoothed value, turned so that more is what the search seeks."""
-
-    @abstractmethod
-    def figures(self, sums: Floats, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
         """A segment's figures. Selection favours one side of the interval, and the true value may
         lie beyond that side with chance `doubt`; beyond the other, with 2.5%."""
+
+    @abstractmethod
+    def severity(self, figures: dict[str, Any]) -> float:
+        """The smoothed value, turned so that more is what the search seeks."""
+
+
+def tails(doubt: float, seeks_high: bool) -> tuple[float, float]:
+    """The chances that the true value may be below and above an interval."""
+    return (doubt, 0.025) if seeks_high else (0.025, doubt)
+
+
+def search_strength(given: float | None, rows: float) -> float:
+    return math.sqrt(rows) if given is None else given

@@ -1,52 +1,54 @@
-"""The failure rate."""
+"""A failure rate, or a model metric that is one minus such a rate."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from truerate.arrays import Floats
-from truerate.measures.base import Measure, Screen
-from truerate.stats.binomial import binomial_tail, exact_bounds, fisher_tail
+from truerate.measures.base import Counted, Measure, Screen, search_strength, tails
+from truerate.stats.binomial import exact_bounds
 from truerate.stats.smoothing import shrink
 
 
 class Rate(Measure):
-    name = "rate"
-
     def __init__(
-        self, values: Floats, baseline: float | None, strength: float | None, lowest: bool
+        self,
+        sums: Floats,
+        baseline: float | None,
+        strength: float | None,
+        lowest: bool,
+        metric: str | None = None,
     ) -> None:
-        """`values` holds each row's cases and failures."""
-        self.sums = values
-        rows, failures = map(float, values.sum(axis=1))
-        self.overall = failures / rows
-        self.prior = self.overall if baseline is None else baseline
-        self.strength = math.sqrt(rows) if strength is None else strength
-        self.screens = ()
-        if 0 < failures < rows:
-            total = rows if baseline is None else math.inf
-            prior = 1 - self.prior if lowest else self.prior
-            self.screens = (Screen(1, lowest, prior, total, self.strength),)
-            self.outcome = Screen(1, False, self.overall, rows, self.strength)
+        """`sums` holds each row's failures and the cases that they are among, and then its rows if
+        those differ. A `metric` is the share of the cases that do not fail."""
+        self.name, self.sums, self._lowest = metric or "rate", sums, lowest
+        totals = sums.sum(axis=1)
+        self.strength = search_strength(strength, totals[1])
+        plain = Screen.of(totals, 0, 1, False, self.strength)
+        self.overall = self._shown(plain.prior) if totals[1] else math.nan
+        self._prior = plain.prior if baseline is None else self._shown(baseline)
+        prior = 1 - self._prior if lowest else self._prior
+        total = plain.total if baseline is None else math.inf
+        sought = replace(plain, flipped=lowest, prior=prior, total=total)
+        self.screens, self.outcome = ((sought,), plain) if plain.varies else ((), None)
 
-    def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
-        among_others = fisher_tail(*screen.pair(sums), *screen.pair(pool))
-        if math.isinf(screen.total):
-            return max(among_others, binomial_tail(*screen.pair(sums), screen.prior))
-        return among_others
+    def _shown(self, rate: float) -> float:
+        """A failure rate as the measure's value, or the other way round."""
+        return rate if self.name == "rate" else 1 - rate
 
-    def severity(self, sums: Floats, screen: Screen) -> float:
-        return float(shrink(*screen.pair(sums), screen.prior, self.strength))
+    def severity(self, figures: dict[str, Any]) -> float:
+        return float(self._shown(figures["smoothed"]) * (-1 if self._lowest else 1))
 
-    def figures(self, sums: Floats, screen: Screen, doubt: float) -> dict[str, Any]:
-        rows, failures = map(float, sums)
-        tails = (0.025, doubt) if screen.flipped else (doubt, 0.025)
-        low, high = exact_bounds(failures, rows, *tails)
+    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+        failures, cases = map(float, counted.sums[:2])
+        independent = failures / counted.effect, cases / counted.effect
+        bounds = exact_bounds(*independent, *tails(doubt, not screen.flipped))
+        low, high = sorted(map(self._shown, bounds))
         return {
-            "rows": round(rows),
-            "value": failures / rows,
+            "value": self._shown(failures / cases),
             "low": low,
             "high": high,
-            "smoothed": float(shrink(failures, rows, self.prior, self.strength)),
+            "smoothed": self._shown(float(shrink(failures, cases, self._prior, self.strength))),
             "failures": round(failures),
-            "excess": failures - rows * self.prior,
+            "excess": failures - cases * self._prior,
         }

@@ -8,6 +8,9 @@ _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 def to_csv(frame: pl.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     texts = frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+    texts = texts.with_columns(
+        pl.col(pl.List(pl.String), pl.List(pl.Null)).cast(pl.List(pl.String)).list.join("; ")
+    )
     names = _inert(pl.Series(texts.columns))
     columns = [_inert(column) if column.dtype == pl.String else column for column in texts]
     return pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv()

@@ -39,22 +39,28 @@ def _wrapped(text: str, width: int, style: str = "", indent: str = "") -> list[T
 
 
 def _table(section: Section, width: int) -> Iterator[Text]:
-    """One line a row where that fits; else each label gets its own line above its figures."""
+    """One line a row where that fits; else its label and its words each get lines of their own."""
     rows = [[printable(cell) for cell in row] for row in (section.header, *section.rows)]
+    prose = [row.pop() if section.prose else "" for row in rows]
     digits = len(str(len(section.rows))) if section.numbered else 0
     margin = " " * (digits + len(_GAP)) if digits else ""
-    widths = [max(cell_len(row[at]) for row in rows) for at in range(len(section.header))]
-    fits = len(margin) + sum(widths) + len(_GAP) * (len(widths) - 1) <= width
-    for number, (label, *figures) in enumerate(rows):
+    widths = [max(cell_len(row[at]) for row in rows) for at in range(len(rows[0]))]
+    used = len(margin) + sum(widths) + len(_GAP) * (len(widths) - 1)
+    for number, ((label, *figures), words) in enumerate(zip(rows, prose, strict=True)):
         lead = f"{number:>{digits}}{_GAP}" if number and digits else margin
         style = "cyan" if number else "dim"
-        numbers = Text(_aligned(figures, widths[1:]), "" if number else "dim")
-        if fits:
-            yield Text.assemble(lead, (label, style), " " * (widths[0] - cell_len(label)), numbers)
-            continue
-        if number or not digits:
-            yield from _wrapped(lead + label, width, style, margin)
-        yield Text.assemble(margin, numbers)
+        line = Text(_aligned(figures, widths[1:]), "" if number else "dim")
+        if used <= width:
+            line = Text.assemble(lead, (label, style), " " * (widths[0] - cell_len(label)), line)
+        else:
+            if number or not digits:
+                yield from _wrapped(lead + label, width, style, margin)
+            line = Text.assemble(margin, line)
+        if words and line.cell_len + len(_GAP) + cell_len(words) <= width:
+            line, words = Text.assemble(line, _GAP, (words, "" if number else "dim")), ""
+        yield line
+        if words and number:
+            yield from _wrapped(margin + 2 * _GAP + words, width, "", margin + 2 * _GAP)
 
 
 def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:

@@ -13,6 +13,8 @@ class Section:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numbered: bool = False
+    prose: bool = False
+    """Whether the last column is words."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,19 @@ def percent(share: float | None) -> str:
     return f"{share:.{min(decimals, 8)}%}"
 
 
+def number(value: float | None) -> str:
+    """Three significant digits, or all of them before the point.
+
+    >>> [number(value) for value in (0.87654, -12.345, 1234.5, 0.0, 0.0000123, None)]
+    ['0.877', '-12.3', '1,234', '0', '1.23e-05', '–']
+    """
+    if value is None or math.isnan(value):
+        return "–"
+    if 99.95 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}" if value else "0"
+
+
 def rough_percent(share: float) -> str:
     return f"{share:.0%}" if 0.095 <= share <= 0.99 else f"{float(f'{share * 100:.2g}'):g}%"
 
@@ -46,9 +61,9 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def counted(number: float, noun: str) -> str:
+def counted(amount: float, noun: str) -> str:
     """
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
-    return f"{number:,.0f} {noun}" + ("" if round(number) == 1 else "s")
+    return f"{amount:,.0f} {noun}" + ("" if round(amount) == 1 else "s")

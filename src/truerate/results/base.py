@@ -2,14 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import field, fields
 from datetime import date, time
 from typing import Any
 
 import polars as pl
 
+from truerate.errors import listing
 from truerate.report.view import View, counted
+
+
+def optional() -> Any:
+    """A field that only some measures have. It is a key only where it is not None."""
+    return field(default=None, metadata={"optional": True})
 
 
 class Record:
@@ -20,7 +27,12 @@ class Record:
         return {key: plain(getattr(self, key)) for key in self._keys()}
 
     def _keys(self) -> list[str]:
-        return [own.name for own in fields(self) if not own.name.startswith("_")]  # type: ignore[arg-type]
+        return [
+            own.name
+            for own in fields(self)  # type: ignore[arg-type]
+            if not own.name.startswith("_")
+            and not (own.metadata and getattr(self, own.name) is None)
+        ]
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._keys():
@@ -65,10 +77,18 @@ def plain(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
+def skipped_notes(skipped: Mapping[str, str], opening: str = "Not searched") -> list[str]:
+    by_reason = defaultdict(list)
+    for column, reason in skipped.items():
+        by_reason[reason].append(column)
+    groups = (f"{listing(columns)} ({reason})" for reason, columns in by_reason.items())
+    return [f"{opening}: {'; '.join(groups)}."] if skipped else []
+
+
 def row_notes(left_out: int, null_conditions: int) -> list[str]:
     notes = []
     if left_out:
-        notes.append(f"Left out: {counted(left_out, 'row')} with a missing outcome.")
+        notes.append(f"Left out: {counted(left_out, 'row')} with a missing value.")
     if null_conditions:
         notes.append(
             f"The condition was NULL in {counted(null_conditions, 'row')}; that is no failure."

@@ -13,7 +13,7 @@ from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Condition, Rule
 from truerate.counting.tables import Layout, offsets
 from truerate.segments.prices import MAX_LISTED, FeaturePrices, Prices
-from truerate.tables.features import FEW_VALUES, spans_of
+from truerate.tables.features import FEW_VALUES, Bins, Feature, spans_of
 
 GRID_AT_DEPTH = {1: 128, 2: 24, 3: 8}
 """Into how many bins an ordered feature is cut, by the number of conditions."""
@@ -24,6 +24,8 @@ SHORT_RUNS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
 MAX_SCANNED_LIST = 52
 """The scan tries lists on features of up to this many values: the bits that a float holds."""
 _NO_LISTS = np.full(MAX_LISTED + 1, np.inf)
+
+_MANY_VALUES = 20
 
 # The budget of each depth.
 MAX_CELLS = 6_000_000
@@ -112,15 +114,24 @@ class Candidates:
         for depth, own in axes.items():
             if depth > 1:
                 own = sorted(own, key=lambda axis: _list_gain(prices.features[axis.feature]))
-            tables = _affordable(own, depth, rows, MAX_CELLS * 2 / sums)
+            tables = _affordable(own, depth, rows, MAX_CELLS * max(2 / sums, 0.4))
             if len(tables) < math.comb(len(own), depth):
                 self.partial.add(depth)
             if len(tables):
                 self.plans[depth] = Plan(own, tables)
+        self.many_valued = [
+            index for index, own in enumerate(prices.features) if _could_be_units(own.feature)
+        ]
         self.fine = [Plan.of_each([axis]) for axis in axes[1]]
         """For each feature alone, a plan that counts every code."""
         self.coarse = Plan.of_each(axes[min(2, prices.depth)])
         """Every feature alone, in fewer bins."""
+
+
+def _could_be_units(feature: Feature) -> bool:
+    """Whether its values are many, and each has several rows: lots, hosts, days."""
+    one_each = not isinstance(feature, Bins) or feature.exact
+    return one_each and _MANY_VALUES <= feature.size <= feature.rows.sum() / 2
 
 
 def _list_gain(prices: FeaturePrices) -> tuple[bool, int]:

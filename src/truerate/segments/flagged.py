@@ -6,7 +6,7 @@ from typing import Any
 from scipy import special
 
 from truerate.segments.listing import keeping_largest
-from truerate.segments.result import FlaggedSegment, Segment, Segments
+from truerate.segments.result import Segment, Segments
 from truerate.shares.flags import Checked
 from truerate.stats.smoothing import shrink
 from truerate.tables import sql
@@ -28,13 +28,15 @@ class Referee:
     def correct(self, flags: Segments, sort: str, top: int) -> Segments:
         """The result of a search on flags, with every rate corrected."""
 
-        def verdicts(segments: list[Segment]) -> list[tuple[FlaggedSegment, bool]]:
+        def verdicts(segments: list[Segment]) -> list[tuple[Segment, bool]]:
             judged = [self._judge(own, flags.strength) for own in segments]
             return sorted(judged, key=lambda own: own[0][sort], reverse=not self.lowest)
 
         judged = verdicts(flags.segments)
         real: list[Segment] = [segment for segment, fault in judged if not fault]
-        shown = [real[place] for place in keeping_largest([abs(own.excess) for own in real], top)]
+        shown = [
+            real[place] for place in keeping_largest([abs(own.excess or 0) for own in real], top)
+        ]
         return replace(
             flags,
             failures=round(self.overall * flags.rows),
@@ -54,7 +56,7 @@ class Referee:
             _labels=[segment.description for segment in shown],
         )
 
-    def _judge(self, found: Segment, strength: float) -> tuple[FlaggedSegment, bool]:
+    def _judge(self, found: Segment, strength: float) -> tuple[Segment, bool]:
         """The corrected segment, and whether the classifier's errors there can explain it."""
         prior, lowest = self.overall if self.baseline is None else self.baseline, self.lowest
         inside = sql.holds(self.checked.table, found.sql, "labelled")
@@ -68,7 +70,7 @@ class Referee:
         fewer = min(found.rows, variance * (special.ndtri(0.975) / reach) ** 2)
         selected = rates.bounds(found.value, fewer)
         low, high = (low, selected[1]) if lowest else (selected[0], high)
-        segment = FlaggedSegment(
+        segment = Segment(
             found.description,
             found.sql,
             found.rows,

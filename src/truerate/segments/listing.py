@@ -1,12 +1,15 @@
 """From all that was found to the list that is shown: no repeats, and nothing large hidden."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from truerate.arrays import Bools
 from truerate.counting.overlaps import Pieces
+from truerate.counting.source import in_step
 from truerate.segments.setting import Entry, Proposal, Setting
 
 NESTED = 0.7
@@ -22,12 +25,35 @@ def measured(setting: Setting, proposals: Sequence[Proposal]) -> list[Entry]:
     return [setting.tested(proposal, pieces.total(own)) for proposal, own in pairs]
 
 
-def ranked(setting: Setting, entries: Sequence[Entry], by_excess: bool) -> list[Entry]:
-    def score(entry: Entry) -> float:
-        screen = entry.proposal.screen
-        return entry.excess if by_excess else setting.measure.severity(entry.sums, screen)
+@dataclass(frozen=True)
+class Listed:
+    entry: Entry
+    figures: dict[str, Any]
 
-    return sorted(entries, key=score, reverse=True)
+    @property
+    def excess(self) -> float:
+        """The measure's own, if it has one; else its screen's."""
+        return float(abs(self.figures.get("excess", self.entry.excess)))
+
+
+def ranked(setting: Setting, entries: Sequence[Entry], by_excess: bool) -> list[Listed]:
+    """The entries with their figures, worst first."""
+    counts = in_step(setting.source, [setting.counted(entry, entry.rows) for entry in entries])
+    listed = []
+    for entry, counted in zip(entries, counts, strict=True):
+        rule, screen = entry.proposal
+        # Bounds at each segment's own share of 2.5% hold for all segments at once, chosen or not.
+        figures = setting.measure.figures(
+            counted, screen, 0.025 * math.exp(-setting.prices.of(rule))
+        )
+        listed.append(
+            Listed(entry, {"rows": round(entry.sums[-1]), "p_value": entry.p_value, **figures})
+        )
+
+    def score(own: Listed) -> float:
+        return own.excess if by_excess else setting.measure.severity(own.figures)
+
+    return sorted(listed, key=score, reverse=True)
 
 
 def keeping_largest(excess: Sequence[float], top: int) -> list[int]:
@@ -38,15 +64,16 @@ def keeping_largest(excess: Sequence[float], top: int) -> list[int]:
     return places
 
 
-def shortlist(setting: Setting, found: Sequence[Entry], top: int, by_excess: bool) -> list[Entry]:
+def shortlist(setting: Setting, found: Sequence[Entry], top: int, by_excess: bool) -> list[Listed]:
     """The entries to show, with the sums of all their rows. `found` is in the order found."""
     if not found:
         return []
     pieces = setting.pieces([entry.proposal for entry in found])
     member = {entry.proposal: own for entry, own in zip(found, pieces.member, strict=True)}
-    entries = _apart(pieces, member, found)
-    entries = ranked(setting, entries, by_excess)
-    shown = [entries[at].proposal for at in keeping_largest([own.excess for own in entries], top)]
+    listed = ranked(setting, _apart(pieces, member, found), by_excess)
+    shown = [
+        listed[at].entry.proposal for at in keeping_largest([own.excess for own in listed], top)
+    ]
     # A segment need not leave out the rows of one that is not shown.
     entries = _apart(pieces, member, [entry for entry in found if entry.proposal in shown])
     return ranked(setting, entries, by_excess)
@@ -76,5 +103,5 @@ def _repeats(pieces: Pieces, proposal: Proposal, own: Bools, other: Bools) -> bo
     if not (both := own & other).any():
         return False
     shared, whole, excess = pieces.total(both), pieces.total(own), proposal.screen.excess
-    nested = shared[0] >= NESTED * min(whole[0], pieces.total(other)[0])
-    return bool(nested or (shared[0] >= whole[0] / 4 and excess(shared) >= excess(whole) / 2))
+    nested = shared[-1] >= NESTED * min(whole[-1], pieces.total(other)[-1])
+    return bool(nested or (shared[-1] >= whole[-1] / 4 and excess(shared) >= excess(whole) / 2))

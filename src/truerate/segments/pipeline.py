@@ -1,11 +1,10 @@
 """One search from end to end, for any measure: code, count, search, describe."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from truerate.arrays import Floats
+from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Batch, Rows, Rule
 from truerate.counting.overlaps import Totals
 from truerate.counting.source import InMemory
@@ -15,18 +14,21 @@ from truerate.progress import advance
 from truerate.segments import listing
 from truerate.segments.candidates import Candidates
 from truerate.segments.giveaways import find_giveaways
+from truerate.segments.listing import Listed
 from truerate.segments.prices import Prices
 from truerate.segments.search import search
 from truerate.segments.setting import Entry, Setting, best
 from truerate.segments.survey import Survey
 from truerate.tables.coding import Coding, code_table
 from truerate.tables.features import Phrase
+from truerate.tables.grouping import unit_codes
 from truerate.tables.outcomes import Observed
 from truerate.tables.table import Names
 
 MAX_DEPTH, MAX_TOP = 6, 1000
 
-Adds = Callable[[dict[str, Any], dict[str, Any]], bool]
+Figures = dict[str, Any]
+Adds = Callable[[Figures, Figures], bool]
 """Given the figures of a segment and of a parent that was also found: whether it adds anything."""
 
 
@@ -37,8 +39,9 @@ class Options:
     depth: int
     top: int
     alpha: float
-    sort: str
-    distinct: bool
+    sort: str = "smoothed"
+    distinct: bool = True
+    unit: Names = None
 
     def __post_init__(self) -> None:
         check_whole("depth", self.depth, 1, MAX_DEPTH)
@@ -49,80 +52,79 @@ class Options:
 
 @dataclass(frozen=True)
 class Findings:
-    segments: list[dict[str, Any]]
-    giveaways: list[dict[str, Any]]
-    labels: list[str]
-    """The segments' descriptions, with others that they leave out given by their place."""
     skipped: dict[str, str]
-    covered: Floats
+    searched: bool
+    giveaways: list[Figures] = field(default_factory=list)
+    segments: list[Figures] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    """The segments' descriptions, with others that they leave out given by their place."""
+    covered: Floats | None = None
+    """The sums of the rows that the segments hold together."""
     found: int = 0
     more: bool = False
     exhaustive: bool = True
-    searched: bool = True
 
 
 def run(
     observed: Observed, measure: Measure, options: Options, adds: Adds | None = None
 ) -> Findings:
     advance("Coding the columns", 0.1)
-    coding = code_table(observed.table, _searched(observed, options), observed.weights)
-    skipped = observed.set_aside | coding.skipped
-    nothing = measure.sums[:, :0].sum(axis=1)
+    units, unit_columns = unit_codes(observed.table, options.unit)
+    set_aside = dict.fromkeys(unit_columns, "defines the unit") | observed.set_aside
+    columns = searched_columns(replace(observed, set_aside=set_aside), options)
+    coding = code_table(observed.table, columns, observed.weights)
+    return run_coded(
+        replace(coding, skipped=set_aside | coding.skipped), measure, options, units, adds
+    )
+
+
+def run_coded(
+    coding: Coding,
+    measure: Measure,
+    options: Options,
+    units: Ints | None = None,
+    adds: Adds | None = None,
+) -> Findings:
+    findings = Findings(coding.skipped, bool(coding.features))
     if not (coding.features and measure.screens):
-        return Findings([], [], [], skipped, nothing, searched=bool(coding.features))
-
+        return findings
     advance("Counting", 0.4)
-    setting = _setting(coding, measure, options)
-    leaks = listing.ranked(setting, listing.measured(setting, find_giveaways(setting)), False)
-    giveaways = [_figures(setting, entry) for entry in leaks]
-    if leaks:
-        leaking = [coding.features[entry.proposal.rule[0].feature].column for entry in leaks]
-        skipped |= dict.fromkeys(leaking, "giveaway")
+    setting = _setting(coding, measure, options, units)
+    if leaks := listing.ranked(setting, listing.measured(setting, find_giveaways(setting)), False):
+        leaking = [coding.features[own.entry.proposal.rule[0].feature].column for own in leaks]
+        skipped = coding.skipped | dict.fromkeys(leaking, "giveaway")
+        findings = Findings(skipped, True, [_described(setting, own) for own in leaks])
         if not (coding := coding.without(leaking)).features:
-            return Findings([], giveaways, [], skipped, nothing)
-        setting = _setting(coding, measure, options)
+            return findings
+        setting = _setting(coding, measure, options, units)
 
-    survey = Survey(setting, observed.table.height)
+    survey = Survey(setting, measure.sums.shape[1])
     by_excess = options.sort == "excess"
     if options.distinct:
         result = search(survey, max(options.top, 10), by_excess)
         kept = result.entries if adds is None else _adding(setting, result.entries, adds)
-        entries, found = listing.shortlist(setting, kept, options.top, by_excess), len(kept)
-        more = found > len(entries) or not result.complete
+        listed, found = listing.shortlist(setting, kept, options.top, by_excess), len(kept)
+        more = found > len(listed) or not result.complete
     else:
         top = best(survey.scan(plain=options.top)[0], "lift", options.top)
         entries = listing.measured(setting, [scored.proposal for scored in top])
-        entries, found, more = listing.ranked(setting, entries, by_excess), len(entries), False
+        listed, found, more = listing.ranked(setting, entries, by_excess), len(entries), False
 
-    rules = tuple(entry.proposal.rule for entry in entries)
+    rules = tuple(own.entry.proposal.rule for own in listed)
     places = {rule: f"#{place}" for place, rule in enumerate(rules, 1)}
-    return Findings(
-        [_figures(setting, entry) for entry in entries],
-        giveaways,
-        [_phrase(setting, entry, places).words for entry in entries],
-        skipped,
-        setting.source.count([Totals(Rows(inside=rules))])[0] if rules else nothing,
-        found,
-        more,
-        not setting.candidates.partial,
+    together = Totals(Rows(inside=rules), len(measure.sums))
+    return replace(
+        findings,
+        segments=[_described(setting, own) for own in listed],
+        labels=[_phrase(setting, own.entry, places).words for own in listed],
+        covered=setting.source.count([together])[0] if rules else None,
+        found=found,
+        more=more,
+        exhaustive=not setting.candidates.partial,
     )
 
 
-def _adding(setting: Setting, entries: list[Entry], adds: Adds) -> list[Entry]:
-    whole = listing.measured(setting, [entry.proposal for entry in entries])
-    figures = {frozenset(entry.proposal.rule): _figures(setting, entry) for entry in whole}
-    return [
-        entry
-        for entry in entries
-        if all(
-            adds(figures[rule], figures[parent])
-            for parent in figures
-            if parent < (rule := frozenset(entry.proposal.rule))
-        )
-    ]
-
-
-def _searched(observed: Observed, options: Options) -> list[str]:
+def searched_columns(observed: Observed, options: Options) -> list[str]:
     table = observed.table
     wanted = (
         table.names if options.columns is None else table.resolve_all(options.columns, "columns")
@@ -137,23 +139,35 @@ def _searched(observed: Observed, options: Options) -> list[str]:
     return searched
 
 
-def _setting(coding: Coding, measure: Measure, options: Options) -> Setting:
-    batch = Batch(coding.codes, measure.sums)
-    prices = Prices(coding.features, options.depth)
-    candidates = Candidates(prices, batch.size, measure.screened_sums)
-    return Setting(InMemory([batch]), measure, candidates, options.alpha, measure.sums.sum(axis=1))
-
-
-def _figures(setting: Setting, entry: Entry) -> dict[str, Any]:
-    phrase = _phrase(setting, entry, {})
-    # Bounds at each segment's own share of 2.5% hold for all segments at once, chosen or not.
-    doubt = 0.025 * math.exp(-setting.prices.of(entry.proposal.rule))
-    return {
-        "description": phrase.words,
-        "sql": phrase.sql,
-        "p_value": entry.p_value,
-        **setting.measure.figures(entry.sums, entry.proposal.screen, doubt),
+def _adding(setting: Setting, entries: list[Entry], adds: Adds) -> list[Entry]:
+    whole = listing.ranked(setting, listing.measured(setting, [e.proposal for e in entries]), False)
+    figures = {frozenset(own.entry.proposal.rule): _described(setting, own) for own in whole}
+    idle = {
+        child
+        for child in figures
+        for parent in figures
+        if parent < child and not adds(figures[child], figures[parent])
     }
+    return [entry for entry in entries if frozenset(entry.proposal.rule) not in idle]
+
+
+def _setting(coding: Coding, measure: Measure, options: Options, units: Ints | None) -> Setting:
+    keys = {
+        name: own for name, own in (("cell", measure.cells), ("unit", units)) if own is not None
+    }
+    batch = Batch(coding.codes, measure.sums, keys)
+    prices = Prices(coding.features, options.depth, len(measure.screens))
+    candidates = Candidates(prices, batch.size, measure.screened_sums)
+    cells, unit_count = (
+        int(keys[name].max()) + 1 if name in keys else 0 for name in ("cell", "unit")
+    )
+    totals = measure.sums.sum(axis=1)
+    return Setting(InMemory([batch]), measure, candidates, options.alpha, totals, cells, unit_count)
+
+
+def _described(setting: Setting, listed: Listed) -> Figures:
+    phrase = _phrase(setting, listed.entry, {})
+    return {"description": phrase.words, "sql": phrase.sql, **listed.figures}
 
 
 def _phrase(setting: Setting, entry: Entry, places: Mapping[Rule, str]) -> Phrase:

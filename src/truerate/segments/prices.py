@@ -13,8 +13,8 @@ import numpy as np
 
 from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Rule
-from truerate.tables.cuts import tail_weighted
 from truerate.tables.features import Feature, Spans
+from truerate.tables.grids import round_grid
 
 MAX_LISTED = 6
 """The most values that one condition lists."""
@@ -45,7 +45,7 @@ class FeaturePrices:
         self.ends: Floats = np.zeros(0)
         """For each boundary 0 … size, the price of a range ending there."""
         if roundness is not None:
-            self.grids = _grids(feature.rows, roundness)
+            self.grids = {bins: round_grid(feature.rows, roundness, bins) for bins in GRIDS}
             self.ends = self._end_prices()
 
     def _end_prices(self) -> Floats:
@@ -96,7 +96,8 @@ class FeaturePrices:
 
 
 class Prices:
-    def __init__(self, features: Sequence[Feature], depth: int) -> None:
+    def __init__(self, features: Sequence[Feature], depth: int, screens: int) -> None:
+        self._screens = screens
         self.features = [FeaturePrices(feature) for feature in features]
         self.depth = min(depth, len(features))
 
@@ -105,29 +106,12 @@ class Prices:
         return log_choose(len(self.features) - kept, conditions - kept)
 
     def of_shape(self, conditions: int) -> float:
-        """Each depth has an equal share (Webb's layers), split evenly by choice of features."""
-        return math.log(self.depth) + self.of_choice(conditions)
+        """Each screen and depth has an equal share (Webb's layers), split evenly by choice of
+        features."""
+        return math.log(self.depth * self._screens) + self.of_choice(conditions)
 
     def of_conditions(self, rule: Rule) -> float:
         return sum(self.features[feature].of(spans) for feature, spans in rule)
 
     def of(self, rule: Rule) -> float:
         return self.of_shape(len(rule)) + self.of_conditions(rule)
-
-
-def _grids(rows: Floats, roundness: Ints) -> dict[int, Ints]:
-    """For each grid, the boundaries of at most that many bins: the roundest cut near each step."""
-    size = len(rows)
-    place = tail_weighted(np.cumsum(rows)[:-1] / rows.sum())
-    grids: dict[int, Ints] = {}
-    for bins in GRIDS:
-        if size <= bins:
-            grids[bins] = np.arange(size + 1)
-            continue
-        step = np.rint(place * bins).clip(1, bins - 1)
-        distance = np.abs(place * bins - step)
-        # A cut far out in a tail serves only if its step has no other, however round it is.
-        order = np.argsort(step * 1e6 + (distance > 0.5) * 1e5 + roundness + distance / 2)
-        firsts = np.flatnonzero(np.diff(step[order], prepend=0))
-        grids[bins] = np.concatenate([[0], order[firsts] + 1, [size]])
-    return grids

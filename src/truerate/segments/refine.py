@@ -5,11 +5,11 @@ from itertools import combinations
 
 from truerate.arrays import Floats
 from truerate.counting.batch import Condition, Rows, Rule
-from truerate.counting.overlaps import Totals
 from truerate.counting.source import Inquiry, Request
 from truerate.measures.base import Screen
 from truerate.segments.setting import Proposal, Setting, best
 from truerate.segments.settle import settle
+from truerate.stats.clusters import contrast_effect
 from truerate.stats.likelihood import contrast
 from truerate.tables.features import Spans
 
@@ -43,14 +43,22 @@ def _reshaped(
     """The rule less a condition that adds too little even at its best; else each at its best."""
     rule, screen = proposal
     parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
-    profiles = yield [
+    requests: list[Request] = [
         setting.tables(setting.candidates.fine[feature], Rows(parent, setting.removed))
         for (feature, _), parent in zip(rule, parents, strict=True)
     ]
-    shapes = [
-        settle(setting.prices.features[feature], anchors[feature], *screen.pair(counts), tolerance)
-        for (feature, _), counts in zip(rule, profiles, strict=True)
-    ]
+    if setting.units:
+        requests += [setting.by_unit(Rows(own, setting.removed)) for own in (*parents, rule)]
+    answers = yield requests
+    shapes = []
+    for at, (feature, _) in enumerate(rule):
+        failures, rows = screen.pair(answers[at])
+        if setting.units:
+            by_unit = screen.pair(answers[-1]), screen.pair(answers[len(rule) + at])
+            effect, _ = contrast_effect(*by_unit, screen.trials)
+            failures, rows = failures / effect, rows / effect
+        prices = setting.prices.features[feature]
+        shapes.append(settle(prices, anchors[feature], failures, rows, tolerance))
     weakest = min(range(len(rule)), key=lambda at: shapes[at][1])
     if shapes[weakest][1] < setting.needed(len(rule), len(rule) - 1):
         return parents[weakest]
@@ -61,7 +69,7 @@ def _regrown(setting: Setting, proposal: Proposal, broad: bool) -> Inquiry[Rule]
     """A much shorter rule that is as good, or a longer one that is better, or the rule itself."""
     rule, screen = proposal
     family = [rule, *(own for n in range(len(rule) - 1) for own in combinations(rule, n))]
-    requests: list[Request] = [Totals(Rows(own, setting.removed)) for own in family]
+    requests: list[Request] = [setting.totals(Rows(own, setting.removed)) for own in family]
     if extensible := len(rule) < setting.prices.depth:
         requests.append(setting.tables(setting.candidates.coarse, Rows(rule, setting.removed)))
     answers = yield requests

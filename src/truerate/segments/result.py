@@ -1,25 +1,23 @@
 """The result of a search."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from truerate.arrays import Bools
-from truerate.errors import listing
 from truerate.report.view import Section, View, counted, p_value, percent, rough_percent
-from truerate.results.base import Record, Result, row_notes
+from truerate.results.base import Record, Result, optional, row_notes, skipped_notes
+from truerate.results.wording import formatter, mix_words, noun
 from truerate.tables import sql
 from truerate.tables.frames import load
 
+_GIVEAWAYS = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
 _SCHEMA = {
     "description": pl.String,
     "sql": pl.String,
     "rows": pl.Int64,
     **dict.fromkeys(["value", "low", "high", "smoothed", "p_value"], pl.Float64),
-    "failures": pl.Int64,
-    "excess": pl.Float64,
 }
 
 
@@ -38,38 +36,53 @@ class Segment(Record):
     smoothed: float
     p_value: float
     """Corrected for every segment that the search could have named."""
-    failures: int
-    excess: float
-    """Failures beyond those that the prior rate would give."""
+    failures: int | None = optional()
+    excess: float | None = optional()
+    """The failures, or the total of a number, beyond what the prior would give."""
+    over: list[str] | None = optional()
+    under: list[str] | None = optional()
+    shares: dict[str, float] | None = optional()
+    """Of a mix: the categories that are over and under their usual shares, and their shares
+    here."""
+    counted: float | None = optional()
+    tpr: float | None = optional()
+    fpr: float | None = optional()
+    labelled_rows: int | None = optional()
+    """Of a classifier's flags: the share flagged, and its error rates here, smoothed."""
+    reference_share: float | None = optional()
+    current_share: float | None = optional()
+    """In drift: the segment's share of each table."""
 
     def mask(self, data: Any) -> Bools:
         """For each row of `data`, which may be new data, whether it is in the segment."""
         return sql.holds(load(data), self.sql, "segment")
 
 
-@dataclass(frozen=True)
-class FlaggedSegment(Segment):
-    """A segment of a classifier's flags. Its rate, failures and excess are corrected."""
-
-    counted: float
-    """The share of its rows that were flagged."""
-    tpr: float
-    fpr: float
-    """With `tpr`, measured inside the segment and smoothed toward the rates outside it."""
-    labelled_rows: int
+def segments_frame(segments: list[Segment], empty: dict[str, Any]) -> pl.DataFrame:
+    """`empty` holds the further columns that there would be."""
+    if not segments:
+        return pl.DataFrame(schema=_SCHEMA | empty)
+    rows = [{key: own[key] for key in own.to_dict() if key != "shares"} for own in segments]
+    return pl.DataFrame(rows, infer_schema_length=None)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Segments(Result):
     measure: str
     rows: int
-    failures: int
-    overall: float
+    failures: int | None = optional()
+    overall: Any
+    """A number; for a mix, the share of each category."""
     baseline: float | None
     strength: float
     segments: list[Segment]
     giveaways: list[Segment]
     """Conditions that all but restate the outcome. Their columns were left out of the search."""
+    classifier_faults: list[Segment] | None = optional()
+    """With `labelled`: segments whose flags the classifier's errors there can explain."""
+    counted: float | None = optional()
+    tpr: float | None = optional()
+    fpr: float | None = optional()
     skipped: dict[str, str]
     found: int
     """How many segments were found, shown or not."""
@@ -77,121 +90,116 @@ class Segments(Result):
     """Whether there are significant segments beyond those shown."""
     exhaustive: bool
     """False if some candidates were reached only by extending the best shorter ones."""
-    covered_rows: int | None
-    covered_failures: int | None
+    covered_rows: int | None = optional()
+    covered_failures: int | None = optional()
     """With `covered_rows`, what the shown segments hold together."""
     left_out: int
     null_conditions: int
+    _noun: str
     _lowest: bool
     _searched: bool
     _labels: list[str]
-    classifier_faults: list[Segment] = field(default_factory=list)
-    """With `labelled`: segments whose flags the classifier's errors there can explain."""
-    counted: float | None = None
-    tpr: float | None = None
-    fpr: float | None = None
-
-    def _keys(self) -> list[str]:
-        of_flags = ("classifier_faults", "counted", "tpr", "fpr") * (self.counted is None)
-        return [key for key in super()._keys() if key not in of_flags]
 
     @property
     def alarming(self) -> bool:
         return bool(self.segments or self.giveaways)
 
     def to_polars(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            [own.to_dict() for own in self.segments], None if self.segments else _SCHEMA
-        )
+        rates = {"failures": pl.Int64, "excess": pl.Float64}
+        return segments_frame(self.segments, {} if self.failures is None else rates)
 
     def view(self) -> View:
-        sections = []
-        if self.giveaways:
-            title = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
-            labels = [segment.description for segment in self.giveaways]
-            sections.append(_section(title, labels, self.giveaways, numbered=False))
-        if self.segments:
-            title = "Segments, with those columns left out" if self.giveaways else ""
-            sections.append(_section(title, self._labels, self.segments, numbered=True))
-        if faults := self.classifier_faults:
-            title = "Classifier faults: its errors there can explain the flags"
-            sections.append(_section(title, [own.description for own in faults], faults, False))
-        context = (
-            f"{counted(self.failures, 'failure')} in {counted(self.rows, 'row')}:"
-            f" {percent(self.overall)} overall"
-            + ("" if self.baseline is None else f", against a baseline of {percent(self.baseline)}")
-            + f". Smoothing strength: {counted(self.strength, 'row')}."
-        )
-        if self.counted is not None:
-            context += (
-                f" Rates are corrected: {percent(self.counted)} of the rows were flagged, at"
-                " a TPR of"
-                f" {percent(self.tpr)} and an FPR of {percent(self.fpr)}."
-            )
-        return View(self._headline(), context, sections, self._notes())
+        listed = {
+            _GIVEAWAYS: self.giveaways,
+            "Segments, with those columns left out" * bool(self.giveaways): self.segments,
+            "Classifier faults: its errors there can explain the flags": self.classifier_faults,
+        }
+        sections = [
+            self._section(title, segments) for title, segments in listed.items() if segments
+        ]
+        return View(self._headline(), self._context(), sections, self._notes())
 
     def _headline(self) -> str:
         if not self._searched:
             return "Nothing stands out, but there was no column that could be searched."
-        if not (self.failures or self.counted):
-            return "Nothing stands out: there are no failures."
-        if self.failures == self.rows and not self.segments:
-            return "Nothing stands out: every row fails."
         if not self.segments:
             but = ["the giveaways"] * bool(self.giveaways)
             but += ["the classifier's faults"] * bool(self.classifier_faults)
+            if self.measure == "rate" and not but and self.failures in (0, self.rows):
+                why = "every row fails" if self.failures else "there are no failures"
+                return f"Nothing stands out: {why}."
             return f"Nothing stands out but {' and '.join(but)}." if but else "Nothing stands out."
-        if self.covered_rows is None or self.covered_failures is None:
-            return (
-                f"The classifier's errors do not explain {counted(len(self.segments), 'segment')}."
-            )
-        held = "only " * self._lowest + rough_percent(self.covered_failures / self.failures)
+        segments, one = counted(len(self.segments), "segment"), len(self.segments) == 1
+        if self.covered_rows is None:
+            return f"The classifier's errors do not explain {segments}."
+        rows = f"{rough_percent(self.covered_rows / self.rows)} of the rows"
+        if self.measure == "rate" and self.failures and self.covered_failures is not None:
+            held = "only " * self._lowest + rough_percent(self.covered_failures / self.failures)
+            return f"{segments} hold{'s' * one} {held} of the failures in {rows}."
+        opening = f"{segments}, with {rows}, stand{'s' * one} out."
+        if self.measure == "mix":
+            return opening
+        first, show = self.segments[0], formatter(self.measure)
+        where = "There" if one else "In the first"
         return (
-            f"{counted(len(self.segments), 'segment')} hold{'s' * (len(self.segments) == 1)} {held}"
-            f" of the failures in {rough_percent(self.covered_rows / self.rows)} of the rows."
+            f"{opening} {where}, {self._noun} is {show(first.value)}, against {show(self.overall)}."
         )
 
+    def _context(self) -> str:
+        show, text = formatter(self.measure), counted(self.rows, "row")
+        if self.measure == "rate" and self.failures is not None:
+            text = f"{counted(self.failures, 'failure')} in {text}: {show(self.overall)} overall"
+        elif self.measure != "mix":
+            text += f"; {self._noun} is {show(self.overall)} overall"
+        text += "" if self.baseline is None else f", against a baseline of {show(self.baseline)}"
+        text += f". Smoothing strength: {counted(self.strength, 'row')}."
+        if self.counted is not None:
+            text += (
+                f" Rates are corrected: {percent(self.counted)} of the rows were flagged, at a TPR"
+                f" of {percent(self.tpr)} and an FPR of {percent(self.fpr)}."
+            )
+        return text
+
     def _notes(self) -> list[str]:
-        notes = []
-        if self.more:
-            hidden = self.found - len(self.segments)
-            notes.append(
-                (f"{hidden:,} more found" if hidden else "There are more")
-                + "; raise top to see them. The one with the largest excess is always listed."
-            )
-        if not self.exhaustive:
-            notes.append(
-                "Not exhaustive: the largest combinations were tried from the best parents."
-            )
-        by_reason = defaultdict(list)
-        for column, reason in self.skipped.items():
-            by_reason[reason].append(column)
-        if by_reason:
-            groups = (f"{listing(columns)} ({reason})" for reason, columns in by_reason.items())
-            notes.append(f"Not searched: {'; '.join(groups)}.")
-        return notes + row_notes(self.left_out, self.null_conditions)
+        notes = search_notes(self.found - len(self.segments), self.more, self.exhaustive)
+        return notes + skipped_notes(self.skipped) + row_notes(self.left_out, self.null_conditions)
+
+    def _section(self, title: str, segments: list[Segment]) -> Section:
+        numbered = segments is self.segments
+        labels = self._labels if numbered else [segment.description for segment in segments]
+        cells = [self._cells(segment) for segment in segments]
+        rows = [[label, *own.values()] for label, own in zip(labels, cells, strict=True)]
+        return Section(title, ["segment", *cells[0]], rows, numbered, self.measure == "mix")
+
+    def _cells(self, segment: Segment) -> dict[str, str]:
+        show, cells = formatter(self.measure), {"rows": f"{segment.rows:,}"}
+        if segment.counted is not None:
+            cells["flagged"] = percent(segment.counted)
+        elif segment.failures is not None:
+            cells["failures" if self.measure == "rate" else "errors"] = f"{segment.failures:,}"
+        cells[noun(self.measure)] = show(segment.value)
+        cells["95% interval"] = f"{show(segment.low)} – {show(segment.high)}"
+        if segment.counted is None:
+            cells["smoothed"] = show(segment.smoothed)
+        if segment.excess is not None:
+            whole = segment.failures is not None or abs(segment.excess) >= 100
+            cells["excess"] = f"{segment.excess:+,.0f}" if whole else f"{segment.excess:+.3g}"
+        if segment.counted is not None:
+            errors = {"TPR": percent(segment.tpr), "FPR": percent(segment.fpr)}
+            return cells | errors | {"labels": f"{segment.labelled_rows:,}"}
+        cells["p"] = p_value(segment.p_value)
+        if segment.shares is not None:
+            cells["over, under (usual share)"] = mix_words(segment.shares, self.overall)
+        return cells
 
 
-def _section(title: str, labels: list[str], segments: list[Segment], numbered: bool) -> Section:
-    header = ["segment", "rows", "failures", "rate", "95% interval", "smoothed", "excess", "p"]
-    rows = [
-        [
-            label,
-            f"{segment.rows:,}",
-            f"{segment.failures:,}",
-            percent(segment.value),
-            f"{percent(segment.low)} – {percent(segment.high)}",
-            percent(segment.smoothed),
-            f"{segment.excess:+,.0f}",
-            p_value(segment.p_value),
-        ]
-        for label, segment in zip(labels, segments, strict=True)
-    ]
-    for row, own in zip(rows, segments, strict=True):
-        if isinstance(own, FlaggedSegment):
-            header[2], header[5:] = "flagged", ["excess", "TPR", "FPR", "labels"]
-            row[2], row[5:] = (
-                percent(own.counted),
-                [row[6], percent(own.tpr), percent(own.fpr), f"{own.labelled_rows:,}"],
-            )
-    return Section(title, header, rows, numbered)
+def search_notes(hidden: int, more: bool, exhaustive: bool) -> list[str]:
+    notes = []
+    if more:
+        notes.append(
+            (f"{hidden:,} more found" if hidden else "There are more")
+            + "; raise top to see them. The one with the largest excess is always listed."
+        )
+    if not exhaustive:
+        notes.append("Not exhaustive: the largest combinations were tried from the best parents.")
+    return notes

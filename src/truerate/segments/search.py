@@ -12,10 +12,12 @@ import numpy as np
 
 from truerate.arrays import Floats
 from truerate.counting.source import in_step
+from truerate.measures.base import Screen
 from truerate.progress import advance
+from truerate.segments.confirm import confirmed
 from truerate.segments.refine import refine
 from truerate.segments.separate import separate
-from truerate.segments.setting import HOPE, Entry, Proposal, Scanned, Scored, Setting, best
+from truerate.segments.setting import HOPE, Barred, Entry, Proposal, Scanned, Scored, Setting, best
 from truerate.segments.survey import Survey
 
 _SHORTLIST, _RIVALS, _HOPEFULS, _PLAIN_SEEDS = 128, 8, 6, 4
@@ -33,36 +35,44 @@ class Found:
 def search(survey: Survey, wanted: int, by_excess: bool) -> Found:
     """Find the `wanted` worst segments, and the largest excess (or, `by_excess`, as many)."""
     found: list[Entry] = []
+    barred: list[tuple[Screen, set[int]]] = []
     admit = survey.setting.admit
     severe_rounds, broad_rounds = 5 + wanted // 5, _BROAD_ROUNDS + by_excess * wanted // 3
     while True:
         advance("Searching", 0.6 + 0.35 * len(found) / (len(found) + wanted))
         severe, likely = survey.scan()
-        seeds = best(severe, "lift", _SHORTLIST)
+        seeds = best(severe, "lift", _SHORTLIST, barred)
         broad = not severe_rounds or _beaten(seeds, found, "lift", wanted)
         if broad:
-            seeds = _likely(likely, _BROAD_SHORTLIST, admit)
+            seeds = _likely(likely, _BROAD_SHORTLIST, admit, barred)
             enough = _beaten(seeds, found, "excess", wanted if by_excess else 1)
             if seeds and (enough or not broad_rounds):
                 return Found(found, complete=False)
             severe_rounds, broad_rounds = 0, broad_rounds - 1
         else:
-            hopeful = _likely(likely, _HOPEFULS, admit - HOPE)
+            hopeful = _likely(likely, _HOPEFULS, admit - HOPE, barred)
             seeds += [own for own in hopeful if not seeds or own.evidence < admit]
             severe_rounds -= 1
         depths = {scanned.depth for scanned in likely}
         by_depth = ([own for own in likely if own.depth == depth] for depth in sorted(depths))
-        rivals = [own for scans in by_depth for own in _likely(scans, _RIVALS, admit)]
+        rivals = [own for scans in by_depth for own in _likely(scans, _RIVALS, admit, barred)]
         accepted = _round(survey.setting, seeds, rivals, broad)
         if not accepted:
             return Found(found, complete=True)
-        found += accepted
-        rules = tuple(entry.proposal.rule for entry in accepted)
-        survey.remove(rules, np.sum([entry.sums for entry in accepted], axis=0))
+        verdicts = confirmed(survey.setting, accepted)
+        for entry, verdict in zip(accepted, verdicts, strict=True):
+            if verdict is None:
+                rule, screen = entry.proposal
+                barred.append((screen, {condition.feature for condition in rule}))
+        if kept := [entry for entry in verdicts if entry]:
+            found += kept
+            survey.remove(tuple(entry.proposal.rule for entry in kept))
 
 
-def _likely(scans: Sequence[Scanned], most: int, least_evidence: float) -> list[Scored]:
-    return [own for own in best(scans, "evidence", most) if own.evidence >= least_evidence]
+def _likely(
+    scans: Sequence[Scanned], most: int, least_evidence: float, barred: Barred
+) -> list[Scored]:
+    return [own for own in best(scans, "evidence", most, barred) if own.evidence >= least_evidence]
 
 
 def _beaten(offered: Sequence[Scored], held: Sequence[Entry], by: str, wanted: int) -> bool:
@@ -92,7 +102,7 @@ def _round(setting: Setting, seeds: list[Scored], rivals: list[Scored], broad: b
         return []
     pieces = setting.pieces(shapes)
     ranks = [
-        setting.evidence(sums, shape) if broad else setting.measure.severity(sums, shape.screen)
+        setting.evidence(sums, shape) if broad else shape.screen.lift(*shape.screen.pair(sums))
         for shape, sums in zip(shapes, map(pieces.total, pieces.member), strict=True)
     ]
     accepted = separate(

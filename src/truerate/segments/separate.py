@@ -58,7 +58,7 @@ def _rivals(
     one bad weekend is of "Saturday or Sunday".
     """
     proposal, own = proposals[index], pieces.member[index] & free
-    screen, rows = proposal.screen, pieces.sums[0, own]
+    screen, rows = proposal.screen, pieces.sums[-1, own]
     tolerance = setting.prices.of(proposal.rule) / 2 + 2
     least = setting.evidence(pieces.total(own), proposal) - _PLAINNESS * len(proposal.rule)
     evidence = {}

@@ -9,13 +9,15 @@ import numpy as np
 
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows, Rule
-from truerate.counting.overlaps import Overlaps, Pieces
-from truerate.counting.source import Source
+from truerate.counting.breakdown import Breakdown
+from truerate.counting.overlaps import Overlaps, Pieces, Totals
+from truerate.counting.source import Inquiry, Request, Source
 from truerate.counting.tables import Tables
-from truerate.measures.base import Measure, Screen
+from truerate.measures.base import Counted, Measure, Screen
 from truerate.segments.candidates import Candidates, Plan
 from truerate.segments.prices import Prices
 from truerate.segments.scan import Bars, Boxes, scan
+from truerate.stats.clusters import mean_effect
 
 # −ln p exceeds the log-likelihood ratio by about this much in the tail that matters here.
 _TAIL_ALLOWANCE = 2.5
@@ -56,6 +58,10 @@ class Entry:
     def excess(self) -> float:
         return self.proposal.screen.excess(self.sums)
 
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.proposal.rule, tuple(other.rule for other in self.without))
+
 
 @dataclass(frozen=True)
 class Scanned:
@@ -86,7 +92,11 @@ class Scanned:
         return Scored(Proposal(rule, self.screen), float(lift), float(evidence), float(excess))
 
 
-def best(scans: Sequence[Scanned], by: str, most: int) -> list[Scored]:
+Barred = Sequence[tuple[Screen, set[int]]]
+"""Features that together gave a segment which did not hold up, and may not be proposed again."""
+
+
+def best(scans: Sequence[Scanned], by: str, most: int, barred: Barred = ()) -> list[Scored]:
     """The best different proposals, by "lift" or by "evidence"; of equals, the shortest first."""
     if not scans:
         return []
@@ -99,7 +109,9 @@ def best(scans: Sequence[Scanned], by: str, most: int) -> list[Scored]:
         if len(found) == most:
             break
         scored = scans[owner[index]].scored(index - starts[owner[index]])
-        found.setdefault(scored.proposal, scored)
+        features = {condition.feature for condition in scored.proposal.rule}
+        if not any(screen == scored.proposal.screen and own <= features for screen, own in barred):
+            found.setdefault(scored.proposal, scored)
     return list(found.values())
 
 
@@ -111,6 +123,9 @@ class Setting:
     alpha: float
     pool: Floats
     """The sums of the rows that no segment has claimed. A new one must stand out from these."""
+    cells: int = 0
+    units: int = 0
+    """With `cells`, the sizes of the batches' two keys; 0 if there is none."""
     removed: tuple[Rule, ...] = ()
 
     @property
@@ -129,6 +144,25 @@ class Setting:
     def tables(self, plan: Plan, rows: Rows) -> Tables:
         return Tables(plan.layout, rows, self.measure.screened_sums)
 
+    def totals(self, rows: Rows) -> Totals:
+        return Totals(rows, self.measure.screened_sums)
+
+    def by_unit(self, rows: Rows) -> Breakdown:
+        return Breakdown("unit", self.units, rows, range(self.measure.screened_sums))
+
+    def counted(self, entry: Entry, rows: Rows) -> Inquiry[Counted]:
+        """All that the measure needs to know of an entry, whose rows these are."""
+        last = range(len(entry.sums) - 1, len(entry.sums))
+        requests: list[Request] = [Breakdown("cell", self.cells, rows, last)] * bool(self.cells)
+        requests += [self.by_unit(rows), self.by_unit(Rows())] * bool(self.units)
+        answers = yield requests
+        counted = Counted(entry.sums, answers[0][0] if self.cells else None)
+        if not self.units:
+            return counted
+        screen = entry.proposal.screen
+        own, everyone = (screen.pair(sums) for sums in answers[-2:])
+        return counted._replace(effect=mean_effect(own, everyone, screen.trials))
+
     def pieces(self, proposals: Sequence[Proposal]) -> Pieces:
         request = Overlaps(tuple(proposal.rule for proposal in proposals), self.removed)
         pieces: Pieces = self.source.count([request])[0]
@@ -142,7 +176,10 @@ class Setting:
 
     def p_value(self, sums: Floats, proposal: Proposal) -> float:
         raw = self.measure.p_value(sums, self.pool, proposal.screen)
-        return math.exp(min(0.0, math.log(max(raw, 1e-300)) + self.prices.of(proposal.rule)))
+        return self.corrected(raw, proposal.rule)
+
+    def corrected(self, p_value: float, rule: Rule) -> float:
+        return math.exp(min(0.0, math.log(max(p_value, 1e-300)) + self.prices.of(rule)))
 
     def scan(
         self,

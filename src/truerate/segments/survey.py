@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows, Rule
+from truerate.counting.overlaps import Totals
 from truerate.segments.candidates import GRID_AT_DEPTH
 from truerate.segments.setting import Scanned, Setting, best
 
@@ -25,12 +26,13 @@ class Survey:
         )
         self._parents = max(MIN_PARENTS, affordable)
 
-    def remove(self, rules: tuple[Rule, ...], sums: Floats) -> None:
+    def remove(self, rules: tuple[Rule, ...]) -> None:
         """Subtract these rules' rows, which is cheaper than counting the others again."""
         setting, candidates = self.setting, self.setting.candidates
         gone = Rows((), setting.removed, rules)
         requests = [setting.tables(candidates.plans[depth], gone) for depth in self._counts]
-        for counts, lost in zip(self._counts.values(), setting.source.count(requests), strict=True):
+        *tables, sums = setting.source.count([*requests, Totals(gone, len(setting.pool))])
+        for counts, lost in zip(self._counts.values(), tables, strict=True):
             counts -= lost
         self.setting = replace(setting, pool=setting.pool - sums, removed=setting.removed + rules)
 

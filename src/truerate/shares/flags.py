@@ -118,8 +118,8 @@ def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) ->
     flag = observe_failures(table, failure, None, "failure, in the labelled table")
     true = observe_failures(table, truth, None, "truth")
     weights = np.ones(table.height) if weight is None else read_weights(table, weight)
-    keep = ~np.isnan(flag.values[1] + true.values[1]) & (weights > 0)
-    codes = (own.values[1, keep].astype(np.int64) for own in (flag, true))
+    keep = ~np.isnan(flag.values[0] + true.values[0]) & (weights > 0)
+    codes = (own.values[0, keep].astype(np.int64) for own in (flag, true))
     weighted = None if weight is None else weights[keep]
     checked = Checked(
         table.filter(keep),

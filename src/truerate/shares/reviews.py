@@ -1,6 +1,7 @@
 """Truth that is known for some of the new rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -60,7 +61,7 @@ def _steps(scores: Floats, known: Bools, depth: int) -> list[float]:
     if not depth or not len(places):
         return []
 
-    def fit(seen: Floats | Ints, rows: Floats | Ints) -> Floats:
+    def fit(seen: Any, rows: Any) -> Floats:
         return np.asarray(
             special.xlogy(seen, seen / rows) + special.xlogy(rows - seen, 1 - seen / rows)
         )

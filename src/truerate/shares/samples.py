@@ -1,7 +1,6 @@
 """The new and the labelled table as arrays, with one set of classes and one set of groups."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from truerate.errors import InputError, listing
 from truerate.tables.frames import load
 from truerate.tables.grouping import group_together
 from truerate.tables.labels import Labels, name_the_positive, read_labels
-from truerate.tables.outcomes import numbers, per_row
+from truerate.tables.outcomes import label_column, numbers
+from truerate.tables.predictions import check_output
 from truerate.tables.scores import by_class, labels_from, read_scores
 from truerate.tables.table import Names, Table
 
@@ -64,12 +64,7 @@ def read_samples(
     weight: str | None,
     positive: Any,
 ) -> Samples:
-    if prediction is None and score is None:
-        raise InputError("name the classifier's labels with prediction, or its scores with score")
-    if threshold is not None and (
-        prediction is not None or not (isinstance(threshold, Real) and np.isfinite(threshold))
-    ):
-        raise InputError("threshold must be a number, and goes with score in place of prediction")
+    check_output(prediction, score, threshold)
     if labelled is not None and truth is None:
         raise InputError("name the labelled table's true labels with truth")
     if labelled is None and weight is not None:
@@ -83,7 +78,7 @@ def read_samples(
         for name, table in tables.items():
             optional = (name, role) == ("new", "truth") and labelled is not None
             if given is not None and not (optional and table.find(given) is None):
-                columns[name, role] = _labels(table, given, f"{role}, in the {name} table")
+                columns[name, role] = label_column(table, given, f"{role}, in the {name} table")[0]
     named = [(f"the {name} table's {role}", series) for (name, role), series in columns.items()]
     labels = read_labels(named, positive)
     _check_classes(labels)
@@ -124,11 +119,6 @@ def read_samples(
     if (known := samples.get("labelled")) is not None:
         _check_labelled(known, labels)
     return Samples(samples["new"], known, labels, keys, left_out)
-
-
-def _labels(table: Table, given: str, argument: str) -> pl.Series:
-    series, _, is_condition = per_row(table, given, argument)
-    return series.fill_null(False) if is_condition and series.dtype == pl.Boolean else series
 
 
 def _check_classes(labels: Labels) -> None:

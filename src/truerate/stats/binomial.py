@@ -13,7 +13,7 @@ def binomial_tail(failures: float, rows: float, rate: float) -> float:
 
 def fisher_tail(failures: float, rows: float, all_failures: float, all_rows: float) -> float:
     """P(at least this many failures) in rows drawn at random from all rows: Fisher's exact test."""
-    mean = rows * all_failures / all_rows
+    mean = rows * all_failures / max(all_rows, 1)
     if failures <= mean:
         # The tail is then a half or more, and no test turns on its digits.
         return 1.0

@@ -1,5 +1,6 @@
 """Empirical Bayes for given groups: how strong a prior the groups themselves support."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,10 +36,50 @@ def fit_rate_strength(failures: Floats, rows: Floats, prior: float) -> Strength:
         total: Floats = (special.betaln(k + a, n - k + b) - special.betaln(a, b)) @ times
         return total
 
-    coarse = np.geomspace(0.1, rows.sum(), 24)
+    return _maximised(likelihood, float(rows.sum()))
+
+
+def fit_mean_strength(offsets: Floats, rows: Floats, variance: float) -> Strength:
+    """The same for group means that are normal about the prior; `offsets` are their distances from
+    it.
+
+    `variance` is that of one row about its group's mean.
+    """
+    seen = rows > 0
+    if seen.sum() < 2 or variance <= 0:
+        return Strength(0.0, 0.0)
+    sizes, place, times = np.unique(rows[seen], return_inverse=True, return_counts=True)
+    squares = np.bincount(place, offsets[seen] ** 2) / variance
+
+    def likelihood(strengths: Floats) -> Floats:
+        spread = 1 / sizes + 1 / strengths[:, None]
+        return np.asarray(-(np.log(spread) @ times + (1 / spread) @ squares) / 2)
+
+    return _maximised(likelihood, float(rows.sum()), least=0.001)
+
+
+def fit_mix_strength(counts: Floats, prior: Floats, rows: Floats) -> Strength:
+    """The same for mixes. `counts` are those that are not 0, each with its category's prior."""
+    if len(rows) < 2:
+        return Strength(0.0, 0.0)
+
+    def likelihood(strengths: Floats) -> Floats:
+        return np.array(
+            [
+                (special.gammaln(counts + a * prior) - special.gammaln(a * prior)).sum()
+                - (special.gammaln(rows + a) - special.gammaln(a)).sum()
+                for a in strengths
+            ]
+        )
+
+    return _maximised(likelihood, float(rows.sum()))
+
+
+def _maximised(likelihood: Callable[[Floats], Floats], most: float, least: float = 0.1) -> Strength:
+    coarse = np.geomspace(least, max(most, 1), 24)
     heights = likelihood(coarse)
     peak = int(heights.argmax())
-    fine = np.geomspace(coarse[max(peak - 1, 0)], coarse[min(peak + 1, len(coarse) - 1)], 24)
+    fine = np.geomspace(coarse[max(peak - 1, 0)], coarse[min(peak + 1, len(coarse) - 1)], 31)
     strengths, heights = np.concatenate([coarse, fine]), np.concatenate([heights, likelihood(fine)])
     plausible = strengths[heights >= heights.max() - _PLAUSIBLE]
     return Strength(float(strengths[heights.argmax()]), float(plausible.min()))

@@ -41,3 +41,11 @@ def smooth_rate(failures: ArrayLike, rows: ArrayLike, prior: ArrayLike, strength
             raise InputError(rule)
     smoothed = np.where(np.isnan(k + n + a), np.nan, shrink(k, n, p, a))
     return smoothed if smoothed.ndim else float(smoothed)
+
+
+def smoothed_variance(
+    squares: Any, rows: Any, offset: Any, prior: Any, mean_strength: Any, strength: Any
+) -> Any:
+    """[Σ(x − x̄)² + C₂·σ² + n·C/(n + C)·(x̄ − μ)²] / (n + C₂), where `offset` is x̄ − μ."""
+    pull = rows * shrink(0.0, rows, 1.0, mean_strength)
+    return shrink(squares + pull * offset**2, rows, prior, strength)

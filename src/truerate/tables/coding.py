@@ -14,16 +14,24 @@ import polars as pl
 from truerate.arrays import Floats, Ints
 from truerate.tables import cuts
 from truerate.tables.distinct import distinct
-from truerate.tables.features import Bins, Categories, Feature, Order, Phrase, thresholds
+from truerate.tables.features import (
+    Bins,
+    Categories,
+    Feature,
+    Order,
+    Phrase,
+    bin_numbers,
+    thresholds,
+)
 from truerate.tables.readings import TIME_NAME, Reading, reading
-from truerate.tables.table import Table
+from truerate.tables.table import Table, unnamed
 from truerate.threads import spread
 
 MAX_NUMBER_CODES = 65_000
 """Whole numbers with up to this many distinct values keep a code each: they may be lot numbers."""
 
 _MIN_ROWS_TO_JUDGE = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|rownames?|serial))$|[a-z]I[dD]$")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|rownames?|serial))$|[a-z]I[dD]$")
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 Coded = tuple[Feature, Ints]
@@ -71,7 +79,7 @@ def code_column(series: pl.Series, weights: Floats | None) -> list[Coded] | str:
     bins = _bins(series.name, subject, read, numbers, weights)
     if isinstance(bins, str):
         return bins
-    coded: list[Coded] = [(bins, bins.encode(numbers))]
+    coded: list[Coded] = [(bins, bin_numbers(numbers, bins.cuts))]
     return coded + _clock(bins, read, weights) if read.kind in ("date", "timestamp") else coded
 
 
@@ -135,12 +143,21 @@ def _bins(
     return Bins(column, subject, pl.Series(marks), rows, has_missing, chosen, exact, read.kind)
 
 
+def is_counter(series: pl.Series) -> bool:
+    """Whether a column of whole numbers is a row id."""
+    head = unnamed(series).head(1000)
+    if not series.dtype.is_integer() or series.null_count() or head.n_unique() < len(head):
+        return False
+    values, rows = np.unique(series.cast(pl.Float64).to_numpy(), return_counts=True)
+    return _is_row_id(series.name, values, rows.astype(np.float64))
+
+
 def _is_row_id(column: str, values: Floats, rows: Floats) -> bool:
     if len(values) < _MIN_ROWS_TO_JUDGE or rows.max() > 1 or TIME_NAME.search(column):
         return False
     # A counter, perhaps with some rows filtered out. Measurements this dense would repeat.
     crowded = values[-1] - values[0] < 3 * len(values)
-    return bool(crowded or _ID_NAME.search(column))
+    return bool(crowded or ID_NAME.search(column))
 
 
 def _clock(bins: Bins, read: Reading, weights: Floats | None) -> list[Coded]:

@@ -74,6 +74,10 @@ class Feature(ABC):
     @abstractmethod
     def _range(self, low: int, high: int) -> Phrase: ...
 
+    def value(self, code: int) -> Any:
+        own = self.values[code]
+        return int(own) if isinstance(own, float) and own.is_integer() else own
+
     def _value(self, code: int) -> Phrase:
         value = self.values[code]
         if not isinstance(value, str):
@@ -167,11 +171,6 @@ class Bins(Feature):
         few = self.kind == "number" and self.size <= FEW_VALUES
         return few and bool((self.values == self.values.floor()).all())
 
-    def encode(self, numbers: Floats) -> Ints:
-        # Read-only, whether it was or not, so that the kernel is compiled once.
-        codes = _bin(np.broadcast_to(numbers, numbers.shape), thresholds(self.cuts))
-        return codes.astype(np.min_scalar_type(self.size))
-
     def _value(self, code: int) -> Phrase:
         return self._number(self.values[code])
 
@@ -205,6 +204,12 @@ class Bins(Feature):
 def thresholds(cuts: Cuts) -> Floats:
     """For each cut, the least value that lies above it."""
     return np.where(cuts.strict, np.nextafter(cuts.at, np.inf), cuts.at)
+
+
+def bin_numbers(numbers: Floats, cuts: Cuts) -> Ints:
+    # Read-only, whether it was or not, so that the kernel is compiled once.
+    codes = _bin(np.broadcast_to(np.ascontiguousarray(numbers), numbers.shape), thresholds(cuts))
+    return codes.astype(np.min_scalar_type(len(cuts.at) + 1))
 
 
 @kernel

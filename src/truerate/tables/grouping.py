@@ -9,7 +9,7 @@ import polars as pl
 from truerate.arrays import Floats, Ints
 from truerate.errors import InputError, first_line
 from truerate.tables.distinct import distinct
-from truerate.tables.table import Table, unnamed
+from truerate.tables.table import Names, Table, unnamed
 
 
 @dataclass(frozen=True)
@@ -73,3 +73,12 @@ def _padded(column: pl.Series) -> pl.Series:
         return column
     padded = unnamed(column).str.replace_all(r"[0-9]+", "0" * 12 + "${0}")
     return padded.str.replace_all(r"0*([0-9]{13})", "${1}").alias(column.name)
+
+
+def unit_codes(table: Table, unit: Names) -> tuple[Ints | None, list[str]]:
+    """Each row's unit, and the columns that name it. A row with no unit is a unit by itself."""
+    if not (columns := table.resolve_all(unit, "unit")):
+        return None, []
+    units = group_rows(table, columns)
+    nameless = np.logical_and.reduce([own.is_null().to_numpy() for own in units.keys])[units.group]
+    return np.where(nameless, units.size + np.cumsum(nameless) - 1, units.group), columns

@@ -58,7 +58,7 @@ class Observed:
 def observe_failures(
     table: Table, failure: Any, count: str | None, argument: str = "failure"
 ) -> Observed:
-    """Two numbers a row: the cases that it stands for, and the failures among them."""
+    """Two numbers a row: its failures, and the cases that it stands for."""
     series, columns, is_condition = per_row(table, failure, argument)
     defining = dict.fromkeys(columns, "defines the failure")
     null_conditions = None
@@ -66,7 +66,7 @@ def observe_failures(
         null_conditions = series.is_null().to_numpy()
         series = series.fill_null(False)
     if count is None:
-        values = np.stack([np.ones(table.height), _flags(series, argument.partition(",")[0])])
+        values = np.stack([_flags(series, argument.partition(",")[0]), np.ones(table.height)])
         return Observed(table, values, defining, None, null_conditions)
 
     count = table.resolve(count, "count")
@@ -78,7 +78,7 @@ def observe_failures(
             f'row {over[0] + 1:,} has {failures[over[0]]:,.0f} failures but "{count}" is only'
             f" {cases[over[0]]:,.0f}; count must be the total, failures included"
         )
-    values = np.stack([cases, failures])
+    values = np.stack([failures, cases])
     return Observed(table, values, defining | {count: "defines the count"}, cases, null_conditions)
 
 
@@ -110,6 +110,32 @@ def numbers(series: pl.Series, argument: str) -> Floats:
             f" {listing(series.drop_nulls().head(3))}"
         )
     return series.cast(pl.Float64).to_numpy()
+
+
+def finite_numbers(series: pl.Series, argument: str) -> Floats:
+    values = numbers(series, argument)
+    if (large := np.abs(values) > 1e75).any():
+        raise InputError(
+            f'{argument} column "{series.name}" has {values[large.argmax()]:g} in row'
+            f" {large.argmax() + 1:,}, which no mean survives; leave such rows out, or make"
+            " them missing"
+        )
+    return values
+
+
+def observe_numbers(table: Table, mean: Any) -> Observed:
+    series, columns, _ = per_row(table, mean, "mean")
+    seconds = series.dt.total_microseconds() / 1e6 if series.dtype == pl.Duration else series
+    values = finite_numbers(seconds, "mean")[None]
+    return Observed(table, values, dict.fromkeys(columns, "defines the mean"))
+
+
+def label_column(table: Table, given: Any, argument: str) -> tuple[pl.Series, list[str]]:
+    """As `per_row`, with a condition that is NULL being false."""
+    series, columns, is_condition = per_row(table, given, argument)
+    return (
+        series.fill_null(False) if is_condition and series.dtype == pl.Boolean else series
+    ), columns
 
 
 def _flags(series: pl.Series, argument: str) -> Floats:

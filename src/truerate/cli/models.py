@@ -1,0 +1,81 @@
+"""The commands on a model and its data: `weak-spots`, `metrics` and `drift`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import truerate as tr
+from truerate.cli import flags
+from truerate.cli.output import answer
+
+_METRICS = (
+    "accuracy, recall, precision, specificity, npv, f1, mcc, auc, log_loss; bias, mae, rmse, std"
+)
+Beta = Annotated[float, Option(help="Makes f1 the F-beta score.")]
+
+
+def weak_spots(
+    files: flags.Files,
+    truth: flags.Truth = None,
+    prediction: flags.Prediction = None,
+    score: flags.Score = None,
+    metric: Annotated[str | None, Option(help=f"One of {_METRICS}.")] = None,
+    positive: flags.Positive = None,
+    threshold: flags.Threshold = None,
+    beta: Beta = 1.0,
+    columns: flags.Columns = None,
+    exclude: flags.Exclude = None,
+    where: flags.Where = None,
+    depth: flags.Depth = 3,
+    top: flags.Top = 10,
+    strength: flags.Strength = "auto",
+    alpha: flags.Alpha = 0.05,
+    sort: flags.Sort = "smoothed",
+    baseline: flags.Baseline = None,
+    unit: flags.Unit = None,
+    lowest: flags.Lowest = False,
+    distinct: flags.Distinct = True,
+    format: flags.Format = "table",
+    check: flags.Check = False,
+) -> None:
+    """Find the segments in which a model does worst."""
+    given = locals()
+    answer(lambda: tr.find_weak_spots(files, **flags.keywords(given)), format, check)
+
+
+def metrics(
+    files: flags.Files,
+    truth: flags.Truth = None,
+    prediction: flags.Prediction = None,
+    score: flags.Score = None,
+    by: flags.By = None,
+    metrics: Annotated[str | None, Option(help=f"Some of {_METRICS}. By default, all.")] = None,
+    positive: flags.Positive = None,
+    threshold: flags.Threshold = None,
+    beta: Beta = 1.0,
+    where: flags.Where = None,
+    strength: flags.Strength = "auto",
+    std_strength: Annotated[str, Option(help="The same for std.")] = "auto",
+    unit: flags.Unit = None,
+    format: flags.Format = "table",
+) -> None:
+    """Give each group's model metrics, raw and smoothed, with intervals and gaps."""
+    given = locals()
+    answer(lambda: tr.group_metrics(files, **flags.keywords(given)), format)
+
+
+def drift(
+    reference: Annotated[str, Argument(help="The earlier table, such as the training data.")],
+    current: Annotated[str, Argument(help="The later table.")],
+    columns: flags.Columns = None,
+    exclude: flags.Exclude = None,
+    min_shift: Annotated[float, Option(help="The least distance that is an alarm.")] = 0.05,
+    alpha: flags.Alpha = 0.05,
+    depth: flags.Depth = 2,
+    top: flags.Top = 10,
+    format: flags.Format = "table",
+    check: flags.Check = False,
+) -> None:
+    """Find the columns and segments that changed between two tables."""
+    given = locals()
+    answer(lambda: tr.find_drift(**flags.keywords(given)), format, check)

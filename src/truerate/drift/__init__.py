@@ -1,0 +1,1 @@
+"""What changed between a reference table and a current one."""

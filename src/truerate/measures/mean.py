@@ -1,0 +1,209 @@
+"""The mean of a number, and the metrics that are one: log loss and the errors of a regression.
+
+Heavy tails make a plain test of means find segments in noise. So rows are screened and tested on a
+bounded score of their rank, and the mean itself only has to agree.
+"""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from truerate.arrays import Floats
+from truerate.measures.base import Counted, Measure, Screen, search_strength, tails
+from truerate.stats.smoothing import shrink, smoothed_variance
+from truerate.stats.tilting import Tilts
+from truerate.tables.cuts import cut_numbers, landmarks
+from truerate.tables.features import bin_numbers
+
+Direction = Literal["high", "low", "both"]
+
+_TAIL = 0.002
+"""Ranks beyond this share from the end all get one score."""
+_STEPS = 1024
+"""Scores are multiples of 1/_STEPS, so that their sums are exact in any order."""
+_AGREES = 2.0
+"""By how many standard errors the capped mean must be beyond the overall one."""
+
+_SCORE, _ROWS, _SCORE_SQUARE, _CAPPED, _CAPPED_SQUARE, _VALUE, _SQUARE = range(7)
+
+
+class Mean(Measure):
+    def __init__(
+        self,
+        name: str,
+        values: Floats,
+        direction: Direction,
+        baseline: float | None,
+        strength: float | None,
+    ) -> None:
+        self.name, self._direction = name, direction
+        distinct, times = np.unique(values, return_counts=True)
+        self._mean, self._range = float(distinct @ times) / len(values), (distinct[0], distinct[-1])
+        self.overall, self._prior = self._mean, self._mean if baseline is None else baseline
+        self._baseline, self.strength = baseline is not None, search_strength(strength, len(values))
+        self.screens, ones = (), np.ones(len(values))
+        if len(distinct) == 1:
+            self.sums = ones[None]
+            return
+
+        codes = bin_numbers(values, cut_numbers(landmarks(distinct, times.astype(float))))
+        shares = np.bincount(codes) / len(values)
+        levels = _rank_scores(shares, direction)
+        score = levels[codes]
+        ends = np.searchsorted(np.cumsum(times), np.array([_TAIL, 1 - _TAIL]) * len(values))
+        # A number that is nearly always the same, such as 0, is all in its tail.
+        ends = ends if ends[0] < ends[1] else [0, -1]
+        capped, centred = values.clip(*distinct[ends]) - self._mean, values - self._mean
+        self.sums = np.stack([score, ones, score**2, capped, capped**2, centred, centred**2, ones])
+        self._totals = totals = self.sums.sum(axis=1)
+        rate = totals[_SCORE] / len(values)
+        if (variance := totals[_SCORE_SQUARE] / len(values) - rate**2) > 0:
+            flips = (False, True) if direction == "both" else (False,)
+            trials = rate * (1 - rate) / variance
+            self.screens = tuple(
+                Screen.of(totals, 0, 1, own, self.strength, trials) for own in flips
+            )
+            seen = shares > 0
+            self._tilts = {
+                own: Tilts(1 - levels[seen] if own else levels[seen], shares[seen]) for own in flips
+            }
+
+    def _sign(self, screen: Screen) -> int:
+        return -1 if screen.flipped or self._direction == "low" else 1
+
+    def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
+        counts = [own / screen.trials for part in (sums, pool) for own in screen.pair(part)]
+        p_values = [math.exp(-self._tilts[screen.flipped].surprise(*counts))]
+        if self._direction == "both":
+            # Errors that are merely more spread out have many extreme scores, but no bias.
+            z = self._standardised(sums, pool - sums, _SCORE, _SCORE_SQUARE)
+            p_values.append(special.stdtr(max(sums[_ROWS] - 1, 1), -self._sign(screen) * z))
+        if self._baseline:
+            mean, error = self._mean_and_error(Counted(sums))
+            p_values.append(special.ndtr(-self._sign(screen) * (mean - self._prior) / error))
+        return float(max(p_values))
+
+    def confirms(self, counted: Counted, screen: Screen) -> bool:
+        sums, sign = counted.sums, self._sign(screen)
+        z = self._standardised(sums, self._totals - sums, _CAPPED, _CAPPED_SQUARE)
+        beyond = sign * (self._mean_and_error(counted)[0] - self._prior) > 0
+        return bool(beyond and sign * z >= _AGREES * math.sqrt(counted.effect))
+
+    def severity(self, figures: dict[str, Any]) -> float:
+        away = float(figures["smoothed"] - self.overall)
+        return {"high": away, "low": -away, "both": abs(away)}[self._direction]
+
+    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+        rows = float(counted.sums[_ROWS])
+        mean, error = self._mean_and_error(counted)
+        below, above = tails(doubt, self._sign(screen) > 0)
+        freedom = rows / counted.effect + 30
+        low, high = (
+            mean + error * special.stdtrit(freedom, below),
+            mean - error * special.stdtrit(freedom, above),
+        )
+        return {
+            "value": mean,
+            "low": float(max(low, self._range[0])),
+            "high": float(min(high, self._range[1])),
+            "smoothed": float(shrink(mean * rows, rows, self._prior, self.strength)),
+            "excess": (mean - self._prior) * rows,
+        }
+
+    def _mean_and_error(self, counted: Counted) -> tuple[float, float]:
+        """A few rows may not have met the tail yet, so their variance leans on the overall one."""
+        rows, total, square = (float(counted.sums[at]) for at in (_ROWS, _VALUE, _SQUARE))
+        usual = self._totals[_SQUARE] / self._totals[_ROWS]
+        variance = shrink(max(square - total**2 / rows, 0), rows - 1, usual, 10)
+        mean = float(np.clip(self._mean + total / rows, *self._range))
+        return mean, math.sqrt(variance * counted.effect / rows)
+
+    @staticmethod
+    def _standardised(sums: Floats, others: Floats, value: int, square: int) -> float:
+        """Welch's statistic."""
+        if min(sums[_ROWS], others[_ROWS]) < 1:
+            return 0.0
+        means = [own[value] / own[_ROWS] for own in (sums, others)]
+        variance = sum(
+            max(own[square] / own[_ROWS] - mean**2, 0) / max(own[_ROWS] - 1, 1)
+            for own, mean in zip((sums, others), means, strict=True)
+        )
+        return float((means[0] - means[1]) / math.sqrt(variance + 1e-300))
+
+
+class Root(Mean):
+    """The square root of a mean of squares: RMSE."""
+
+    def __init__(
+        self,
+        name: str,
+        values: Floats,
+        direction: Direction,
+        baseline: float | None,
+        strength: float | None,
+    ) -> None:
+        super().__init__(name, values**2, direction, baseline and baseline**2, strength)
+        self.overall = math.sqrt(self.overall)
+
+    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+        squares = super().figures(counted, screen, doubt)
+        return {key: math.sqrt(own) for key, own in squares.items() if key != "excess"}
+
+
+class Spread(Root):
+    """The standard deviation, about each segment's own mean."""
+
+    def __init__(
+        self,
+        name: str,
+        values: Floats,
+        direction: Direction,
+        baseline: float | None,
+        strength: float | None,
+    ) -> None:
+        centred = values - values.mean()
+        super().__init__(name, centred, direction, baseline, strength)
+        self.sums = np.insert(self.sums, -1, centred, axis=0)
+        self._totals = self.sums.sum(axis=1)
+
+    def confirms(self, counted: Counted, screen: Screen) -> bool:
+        """A segment whose errors are all shifted is far from the overall mean, but not spread."""
+        figures, usual = self.figures(counted, screen, 0.025), math.sqrt(self._prior)
+        shifted = self._offset(counted) ** 2 > 0.1 * abs(figures["value"] ** 2 - self._prior)
+        clear = figures["low"] > usual if self._sign(screen) > 0 else figures["high"] < usual
+        return super().confirms(counted, screen) and (clear or not shifted)
+
+    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+        offset, rows = self._offset(counted), float(counted.sums[_ROWS])
+        around_all = super().figures(counted, screen, doubt)
+        figures = {key: math.sqrt(max(own**2 - offset**2, 0)) for key, own in around_all.items()}
+        squares = figures["value"] ** 2 * rows
+        variance = smoothed_variance(
+            squares, rows, offset, self._prior, self.strength, self.strength
+        )
+        return figures | {"smoothed": math.sqrt(variance)}
+
+    @staticmethod
+    def _offset(counted: Counted) -> float:
+        return float(counted.sums[-2] / counted.sums[-1])
+
+
+def _rank_scores(shares: Floats, direction: Direction) -> Floats:
+    """A score from 0 to 1 for each bin, from its rows' ranks.
+
+    One-sided scores are exponential (Savage's), which see both a shift and a heavier tail.
+    """
+    ordered = shares[::-1] if direction == "low" else shares
+    edges = np.concatenate([[0], np.cumsum(ordered)]).clip(0, 1)
+    if direction == "both":
+        integral = -np.exp(-(special.ndtri(edges) ** 2) / 2) / math.sqrt(2 * math.pi)
+        limits = special.ndtri([_TAIL, 1 - _TAIL])
+    else:
+        integral = special.xlogy(1 - edges, 1 - edges) + edges
+        limits = np.array([0, -math.log(_TAIL)])
+    scores = (np.diff(integral) / ordered.clip(1e-300)).clip(*limits)
+    least, most = scores[ordered > 0].min(), scores[ordered > 0].max()
+    scores = np.rint((scores - least).clip(0) / (most - least or 1) * _STEPS) / _STEPS
+    return np.asarray(scores[::-1] if direction == "low" else scores)

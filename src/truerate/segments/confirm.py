@@ -1,0 +1,73 @@
+"""The last tests of a round's segments: against variation between units, and by the measure
+itself."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from truerate.arrays import Floats
+from truerate.counting.batch import Rows
+from truerate.counting.source import Inquiry, in_step
+from truerate.measures.base import Screen
+from truerate.segments.setting import Entry, Setting
+from truerate.stats.clusters import contrast_effect, effective_units
+from truerate.stats.likelihood import contrast
+
+_WHOLE = 0.8
+"""A segment is made of whole values if it holds this share of the rows of those that it touches."""
+_LEAST_UNITS = 1.5
+
+
+def confirmed(setting: Setting, entries: Sequence[Entry]) -> list[Entry | None]:
+    """Each entry, on the rows that no earlier one has, with its final p-value; None if it fails."""
+    rules = [entry.proposal.rule for entry in entries]
+    selections = [Rows(rule, (*setting.removed, *rules[:at])) for at, rule in enumerate(rules)]
+    everyone = Rows((), setting.removed)
+    pools, *by_unit = in_step(
+        setting.source, [_by_unit(setting, own) for own in (everyone, *selections)]
+    )
+    counts = in_step(setting.source, list(map(setting.counted, entries, selections)))
+    verdicts: list[Entry | None] = []
+    for entry, counted, insides in zip(entries, counts, by_unit, strict=True):
+        p_value = _clustered(setting, entry, insides, pools)
+        holds = p_value <= setting.alpha and setting.measure.confirms(
+            counted, entry.proposal.screen
+        )
+        verdicts.append(replace(entry, p_value=p_value) if holds else None)
+        pools = [pool - inside for pool, inside in zip(pools, insides, strict=True)]
+    return verdicts
+
+
+def _by_unit(setting: Setting, rows: Rows) -> Inquiry[list[Floats]]:
+    """The screens' sums by the given unit, or else by each many-valued feature."""
+    if setting.units:
+        return (yield [setting.by_unit(rows)])
+    plans = [setting.candidates.fine[index] for index in setting.candidates.many_valued]
+    return (yield [setting.tables(plan, rows) for plan in plans])
+
+
+def _clustered(setting: Setting, entry: Entry, insides: list[Floats], pools: list[Floats]) -> float:
+    rule, screen = entry.proposal
+    named = {condition.feature for condition in rule}
+    features: Sequence[int | None] = [None] if setting.units else setting.candidates.many_valued
+    p_values = [entry.p_value]
+    for feature, inside, pool in zip(features, insides, pools, strict=True):
+        rows, all_rows = inside[screen.bottom], pool[screen.bottom]
+        several = effective_units(rows) >= _LEAST_UNITS
+        if feature is None and not several:
+            return 1.0
+        whole = rows @ (rows / all_rows.clip(1e-300)) >= _WHOLE * rows.sum()
+        # A segment that names the values, or is one value under another name, is about them.
+        if feature is None or (whole and several and feature not in named):
+            p_values.append(setting.corrected(_between_units(screen, inside, pool), rule))
+    return max(p_values)
+
+
+def _between_units(screen: Screen, inside: Floats, pool: Floats) -> float:
+    own, everyone = screen.pair(inside), screen.pair(pool)
+    effect, freedom = contrast_effect(own, everyone, screen.trials)
+    ratio = contrast(*(float(np.sum(part)) for part in (*own, *everyone))) / effect
+    return float(special.stdtr(freedom, -math.sqrt(2 * ratio)))

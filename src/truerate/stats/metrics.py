@@ -1,0 +1,219 @@
+"""Model metrics, each built from smoothed rates. Arrays have one entry a group or segment."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.arrays import Floats, Ints
+from truerate.compiled import kernel
+
+
+class Figures(NamedTuple):
+    value: Floats
+    """NaN where it is undefined."""
+    smoothed: Floats
+    low: Floats
+    high: Floats
+
+
+class Marginals(NamedTuple):
+    """Of confusion matrices; each has shape (parts, classes)."""
+
+    right: Floats
+    true: Floats
+    called: Floats
+
+    @classmethod
+    def of(cls, truth: Ints, predicted: Ints, part: Ints, parts: int, classes: int) -> "Marginals":
+        if classes <= 8:
+            cells = np.bincount(
+                (part * classes + truth) * classes + predicted, minlength=parts * classes**2
+            )
+            return cls.of_cells(cells.reshape(parts, classes, classes).astype(np.float64))
+        start, right = part * classes, truth == predicted
+        places = ((start + truth)[right], start + truth, start + predicted)
+        return cls(
+            *(
+                np.bincount(own, minlength=parts * classes).reshape(parts, -1).astype(float)
+                for own in places
+            )
+        )
+
+    @classmethod
+    def of_cells(cls, cells: Floats) -> "Marginals":
+        """`cells` has shape (parts, true classes, predicted classes)."""
+        return cls(np.einsum("pkk->pk", cells), cells.sum(axis=2), cells.sum(axis=1))
+
+    def ratio(self, metric: str, of: int | None) -> tuple[Floats, Floats]:
+        """The correct rows, and the rows that they are among."""
+        rows = self.true.sum(axis=1)
+        if of is None:
+            return self.right.sum(axis=1), rows
+        right, true, called = (own[:, of] for own in self)
+        cleared = rows - true - called + right
+        return {
+            "recall": (right, true),
+            "precision": (right, called),
+            "specificity": (cleared, rows - true),
+            "npv": (cleared, rows - called),
+        }[metric]
+
+
+RATES = ("recall", "precision", "specificity", "npv")
+
+Smoother = Callable[[str, Floats, Floats, float], Figures]
+"""Given a rate's name, correct rows, rows and prior: its figures."""
+
+
+def divided(top: Floats, bottom: Floats) -> Floats:
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+class LabelMetrics:
+    """`of` is a class, judged against the rest; None gives the mean over the classes (macro)."""
+
+    def __init__(
+        self,
+        parts: Marginals,
+        groups: Marginals,
+        overall: Marginals,
+        smoother: Smoother,
+        beta: float,
+    ) -> None:
+        """The smoother is given the counts of `parts`, which add up to those of `groups`."""
+        self._parts, self._groups, self._overall = parts, groups, overall
+        self._smoother, self._beta = smoother, beta
+        self._rates: dict[tuple[str, int | None], Figures] = {}
+
+    def get(self, metric: str, of: int | None) -> Figures:
+        if metric == "accuracy":
+            return self._rate(metric, None)
+        if of is None:
+            return self._many_class_mcc() if metric == "mcc" else self._macro(metric)
+        if metric in RATES:
+            return self._rate(metric, of)
+        return self._f_score(of) if metric == "f1" else self._mcc(of)
+
+    def _rate(self, metric: str, of: int | None) -> Figures:
+        if (metric, of) not in self._rates:
+            right, rows = (float(own[0]) for own in self._overall.ratio(metric, of))
+            # With no such rows at all, as for the precision of a class never predicted, it is 0.
+            prior = right / rows if rows else 0.0
+            self._rates[metric, of] = self._smoother(metric, *self._parts.ratio(metric, of), prior)
+        return self._rates[metric, of]
+
+    def _f_score(self, of: int) -> Figures:
+        """The harmonic mean rises with both rates, so their bounds give its bounds."""
+        weight = self._beta**2 / (1 + self._beta**2)
+        recall, precision = (np.array(self._rate(name, of)[1:]) for name in RATES[:2])
+        mixed = weight * precision + (1 - weight) * recall
+        right, true, called = (own[:, of] for own in self._groups)
+        value = divided(right, weight * true + (1 - weight) * called)
+        return Figures(value, *np.nan_to_num(divided(recall * precision, mixed)))
+
+    def _mcc(self, of: int) -> Figures:
+        rates = np.array([self._rate(name, of) for name in RATES])
+        return Figures(*(np.sqrt(rates.prod(axis=0)) - np.sqrt((1 - rates).prod(axis=0))))
+
+    def _macro(self, metric: str) -> Figures:
+        """As in scikit-learn, the raw mean is over the classes that the group holds or predicts."""
+        classes = self._groups.true.shape[1]
+        value, smoothed, low, high = np.array(
+            [self.get(metric, of) for of in range(classes)]
+        ).T.swapaxes(0, 1)
+        present = self._groups.true + self._groups.called > 0
+        centre = smoothed.mean(axis=1)
+        # Different classes' errors are partly the same rows, hence the factor on independence.
+        down, up = (
+            np.minimum(1.3 * np.sqrt((own**2).sum(axis=1)), own.sum(axis=1)) / classes
+            for own in (smoothed - low, high - smoothed)
+        )
+        raw = divided((np.nan_to_num(value) * present).sum(axis=1), present.sum(axis=1))
+        return Figures(raw, centre, centre - down, centre + up)
+
+    def _many_class_mcc(self) -> Figures:
+        """Gorodkin's: accuracy beyond chance, scaled by how evenly the classes are spread."""
+        accuracy, rows = self._rate("accuracy", None), self._groups.true.sum(axis=1, keepdims=True)
+        whole, extra = self._overall.true.sum(), 2 * self._groups.true.shape[1]
+
+        def scaled(rate: Floats, true: Floats, called: Floats) -> Floats:
+            spread = (1 - (true**2).sum(axis=1)) * (1 - (called**2).sum(axis=1))
+            return divided(
+                rate - (true * called).sum(axis=1), np.sqrt(spread.clip(0) * (spread > 1e-15))
+            )
+
+        raw = scaled(accuracy.value, *(divided(own, rows) for own in self._groups[1:]))
+        pairs = zip(self._groups[1:], self._overall[1:], strict=True)
+        shares = [(own + extra * usual / whole) / (rows + extra) for own, usual in pairs]
+        return Figures(
+            raw, *(np.nan_to_num(scaled(own, *shares)).clip(-1, 1) for own in accuracy[1:])
+        )
+
+
+class Areas(NamedTuple):
+    """Areas under ROC curves, and the rows behind them. "All" is the whole table."""
+
+    own: Floats
+    own_positives_to_all: Floats
+    all_positives_to_own: Floats
+    positives: Floats
+    negatives: Floats
+
+    def smoothed(self, overall: float, strength: float) -> Floats:
+        """The area under the curve of smoothed recall against 1 − smoothed specificity."""
+        w1, w0 = (np.nan_to_num(divided(own, own + strength)) for own in self[3:])
+        own, to_all, from_all = (np.nan_to_num(area) for area in self[:3])
+        return w1 * (w0 * own + (1 - w0) * to_all) + (1 - w1) * (w0 * from_all + (1 - w0) * overall)
+
+    def worth(self, overall: float) -> Floats:
+        """The rows at which a plain rate has the variance of the area (Hanley and McNeil)."""
+        a, n1, n0 = np.clip(overall, 1e-6, 1 - 1e-6), self.positives, self.negatives
+        # Newcombe's form gives both classes the mean size, as either may have the wider spread.
+        shape = (1 - a) / (2 - a) + a / (1 + a)
+        return np.asarray(n1 * n0 / (1 + ((n1 + n0) / 2 - 1).clip(0) * shape))
+
+
+def areas(
+    rank: Ints, positive: Ints, weight: Floats, group: Ints, groups: int, losses: Floats
+) -> Areas:
+    """Entries are sorted by score, and ties share a `rank`. `losses` is from `placement_losses`."""
+    counts, lost = (
+        np.bincount(2 * group + positive, own, 2 * groups).astype(float).reshape(-1, 2).T
+        for own in (weight, weight * losses)
+    )
+    wins = _wins(rank, positive, weight, group, groups)
+    negatives, positives = counts
+    to_all, from_all = 1 - divided(lost[1], positives), 1 - divided(lost[0], negatives)
+    return Areas(divided(wins, positives * negatives), to_all, from_all, positives, negatives)
+
+
+def placement_losses(rank: Ints, positive: Ints) -> Floats:
+    """For each row, the share of the other class that is ranked wrongly against it; ties count
+    half.
+
+    Its mean over either class is 1 − AUC.
+    """
+    cell = 2 * rank + positive
+    counts = np.bincount(cell, minlength=2 * (int(rank.max()) + 1)).reshape(-1, 2)
+    below = (counts.cumsum(axis=0) - counts / 2) / counts.sum(axis=0).clip(1)
+    return np.asarray(np.column_stack([below[:, 1], 1 - below[:, 0]]).ravel()[cell])
+
+
+@kernel
+def _wins(rank: Ints, positive: Ints, weight: Floats, group: Ints, groups: int) -> Floats:
+    """For each group, its pairs in which the positive has the higher score."""
+    wins, below, tied = np.zeros(groups), np.zeros(groups), np.zeros(groups)
+    start = 0
+    while start < len(rank):
+        end = start
+        while end < len(rank) and rank[end] == rank[start]:
+            tied[group[end]] += weight[end] * (1 - positive[end])
+            end += 1
+        for at in range(start, end):
+            wins[group[at]] += weight[at] * positive[at] * (below[group[at]] + tied[group[at]] / 2)
+        for at in range(start, end):
+            below[group[at]] += tied[group[at]]
+            tied[group[at]] = 0.0
+        start = end
+    return wins
