@@ -17,6 +17,10 @@ CACHE = Path(__file__).parent / ".cache"
 # The worker reads Parquet. Recent pyarrow refuses NumPy 1, which some peers pin.
 WORKER_REQUIREMENTS = ("pandas", "pyarrow<21")
 NO_TELEMETRY = {"DO_NOT_TRACK": "1"}
+METHOD = (
+    "Wall seconds from a loaded pandas frame to the answer, and peak memory beyond that frame. "
+    "Fast calls are the best of three, and truerate is warmed up on a slice first."
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,14 @@ def measure(contender: Contender, table: pl.DataFrame) -> Measurement:
         }
         _run(python, "-m", "benchmarks.worker", json.dumps(job), answer)
         return Measurement(**json.loads(answer.read_text()))
+
+
+def cost(result: Measurement, reference: Measurement) -> dict[str, str]:
+    return {
+        "Seconds": f"{result.seconds:.2f}",
+        "Relative time": f"{result.seconds / reference.seconds:.1f}×",
+        "Memory, MB": "" if result.megabytes is None else f"{result.megabytes:,.0f}",
+    }
 
 
 def _interpreter(contender: Contender) -> Path:

@@ -13,6 +13,11 @@ MIN_LIFT = 1.2
 MAX_P_VALUE = 0.05
 
 
+def shown(result) -> list:
+    """All the segments that a search puts before its user, in that order."""
+    return [*result.giveaways, *result.segments]
+
+
 def select(table: pl.DataFrame, conditions: Sequence[str]) -> list[np.ndarray]:
     """One row mask for each SQL condition. NULL is false."""
     if not conditions:
@@ -36,6 +41,12 @@ def count_recovered(planted: list[np.ndarray], found: list[np.ndarray]) -> int:
     return sum(any(jaccard(truth, mask) >= MIN_JACCARD for mask in found) for truth in planted)
 
 
+def recovers(table: pl.DataFrame, planted: str, found: Sequence[str]) -> bool:
+    """Whether any of the found conditions matches the planted one."""
+    truth, *masks = select(table, [planted, *found])
+    return bool(count_recovered([truth], masks))
+
+
 def count_repeats(found: list[np.ndarray]) -> int:
     """Segments that lie mostly inside a higher one, or hold most of a higher one."""
     return sum(
@@ -52,3 +63,7 @@ def is_elevated(mask: np.ndarray, failed: np.ndarray) -> bool:
         and failures >= MIN_LIFT * overall * rows
         and binomtest(failures, rows, overall, alternative="greater").pvalue < MAX_P_VALUE
     )
+
+
+def covered(truth: float | np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return (low <= truth) & (truth <= high)

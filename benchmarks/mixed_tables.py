@@ -19,6 +19,7 @@ FIRST_MACHINE = 10_000
 SIZES = ["tiny", "small", "medium", "large", "big", "huge", "giant", "vast"]
 NUMBERS = ["temperature", "amount", "age"]
 MIN_CONJUNCTION_ROWS = 300
+SIZEABLE = (0.04, 0.25)
 
 BASE_RATES = (0.02, 0.10)
 LIFTS = (1.8, 3.0)
@@ -31,18 +32,18 @@ Scenario = Callable[[Generator, pl.DataFrame, float], dict[str, float]]
 
 def noise_table(rows: int, rate: float, seed: int) -> pl.DataFrame:
     rng = np.random.default_rng([seed, rows, round(rate * 1e6)])
-    return plant(rng, _columns(rng, rows), rate, {}).table
+    return plant(rng, columns(rng, rows), rate, {}).table
 
 
 def planted_table(kind: str, rows: int, seed: int) -> Planted:
     """A table with segments of one of the `KINDS`."""
     rng = np.random.default_rng([seed, *kind.encode()])
-    table = _columns(rng, rows)
+    table = columns(rng, rows)
     base = rng.uniform(*BASE_RATES)
     return plant(rng, table, base, KINDS[kind](rng, table, base))
 
 
-def _columns(rng: Generator, rows: int) -> pl.DataFrame:
+def columns(rng: Generator, rows: int) -> pl.DataFrame:
     """`depot` follows `region` and `pressure` follows `temperature`, as decoys."""
     region = labels(rng, rows, "r", REGIONS)
     strays = pl.Series(rng.random(rows) < 0.4)
@@ -147,6 +148,14 @@ def _conjunction(rng: Generator, table: pl.DataFrame, depth: int) -> str:
 
 _pair = partial(_conjunction, depth=2)
 _triple = partial(_conjunction, depth=3)
+
+
+def sizeable_condition(rng: Generator, table: pl.DataFrame, turn: int) -> str:
+    """One condition and two by turns, that hold a `SIZEABLE` share of the rows."""
+    while True:
+        sql = _conjunction(rng, table, 1 + turn % 2)
+        if SIZEABLE[0] <= _rows(table, sql) / table.height <= SIZEABLE[1]:
+            return sql
 
 
 def _rows(table: pl.DataFrame, sql: str) -> int:

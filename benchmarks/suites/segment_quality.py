@@ -117,8 +117,7 @@ def storm() -> str:
 
 
 def _shown(table: pl.DataFrame) -> list:
-    result = tr.find_segments(table, failure="failed")
-    return [*result.giveaways, *result.segments]
+    return judge.shown(tr.find_segments(table, failure="failed"))
 
 
 def _masks(table: pl.DataFrame, segments: Iterable) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from benchmarks import judge
-from benchmarks.harness import Contender, Measurement, measure
+from benchmarks.harness import METHOD, Contender, Measurement, cost, measure
 from benchmarks.markdown import section
 from benchmarks.real_tables import narrow_flights
 from benchmarks.synthetic_tables import numeric_table, string_table
@@ -21,11 +21,6 @@ ERRORANALYSIS = Contender(
     "erroranalysis 0.5.5", "erroranalysis_tree", ("erroranalysis==0.5.5", "shap")
 )
 PYSUBGROUP = Contender("pysubgroup 0.9.0", "pysubgroup_dfs", ("pysubgroup==0.9.0",))
-
-METHOD = (
-    "Wall seconds from a loaded pandas frame to the answer, and peak memory beyond that frame. "
-    "Fast calls are the best of three, and truerate is warmed up on a slice first."
-)
 
 
 def run() -> Iterator[str]:
@@ -59,7 +54,7 @@ def run() -> Iterator[str]:
         rows.append(
             {
                 "Table": f"1M × {columns} {name}",
-                **_cost(result, reference),
+                **cost(result, reference),
                 "Planted found": _found(planted.table, planted.conditions, result),
             }
         )
@@ -80,17 +75,9 @@ def _race(
         yield {
             "Table": name,
             "Contender": contender.name,
-            **_cost(result, ours),
+            **cost(result, ours),
             "Planted found": _found(table, planted, result) if judged else "",
         }
-
-
-def _cost(result: Measurement, reference: Measurement) -> dict[str, str]:
-    return {
-        "Seconds": f"{result.seconds:.2f}",
-        "Relative time": f"{result.seconds / reference.seconds:.1f}×",
-        "Memory, MB": "" if result.megabytes is None else f"{result.megabytes:,.0f}",
-    }
 
 
 def _found(table: pl.DataFrame, planted: list[str], result: Measurement) -> str:

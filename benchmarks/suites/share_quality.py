@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 import truerate as tr
-from benchmarks import weekly_flights
+from benchmarks import judge, weekly_flights
 from benchmarks.classified_tables import LABELLED_PRIOR, LABELLED_ROWS, shifted_tables
 from benchmarks.markdown import section, share
 
@@ -59,7 +59,7 @@ def reference(runs: int = 1_000) -> str:
                 "Mean": f"{estimates.mean():.3f}",
                 "Spread": f"{estimates.std():.3f}",
                 "RMSE": f"{np.sqrt(np.mean((estimates - REFERENCE_SHARE) ** 2)):.3f}",
-                "Covered": f"{_covered(REFERENCE_SHARE, low, high).mean():.1%}",
+                "Covered": f"{judge.covered(REFERENCE_SHARE, low, high).mean():.1%}",
                 "Mean width": f"{np.mean(high - low):.3f}",
             }
         )
@@ -82,7 +82,7 @@ def coverage(runs: int = 2_000) -> str:
                 for seed, counts in enumerate(drawn)
             )
             row[interval] = (
-                f"{_covered(true_share, low, high).mean():.1%} ({np.mean(high - low):.3f})"
+                f"{judge.covered(true_share, low, high).mean():.1%} ({np.mean(high - low):.3f})"
             )
         rows.append(row)
     note = (
@@ -138,7 +138,7 @@ def score_weeks(weeks: weekly_flights.Weeks) -> Iterator[dict[str, object]]:
             "Adjusting": f"{100 * adjusting:.2f}",
             "Default": f"{100 * error:.2f}",
             "Default / better": f"{error / better:.2f}×",
-            "Weeks covered": share(_covered(truth, low, high).sum(), len(truth)),
+            "Weeks covered": share(judge.covered(truth, low, high).sum(), len(truth)),
             "Mean width / better": f"{np.mean(high - low) / better:.1f}×",
         }
 
@@ -146,7 +146,3 @@ def score_weeks(weeks: weekly_flights.Weeks) -> Iterator[dict[str, object]]:
 def _figures(groups: Iterable) -> np.ndarray:
     """Three rows: the groups' shares, and their intervals' low and high ends."""
     return np.array([(group.share, group.low, group.high) for group in groups], dtype=float).T
-
-
-def _covered(truth: float | np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return (low <= truth) & (truth <= high)
