@@ -65,7 +65,7 @@ def recovery(runs: int = 6, measures: Iterable[str] = MEASURES) -> str:
     return section("Planted weak segments", note, rows)
 
 
-def noise(runs: int = 21, measures: Iterable[str] = MEASURES) -> str:
+def noise(runs: int = 15, measures: Iterable[str] = MEASURES) -> str:
     rows = []
     for measure in measures:
         for errors in ERRORS if measure in WITH_ERRORS else [""]:
