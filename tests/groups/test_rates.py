@@ -17,7 +17,7 @@ def simulated(rng, truth, most_rows):
 
 def test_the_fitted_strength_is_the_one_that_made_the_groups():
     rng = np.random.default_rng(0)
-    truth = rng.beta(4, 36, 3000)
+    truth = rng.beta(4, 36, 10_000)
     result, groups = simulated(rng, truth, 60)
     assert result.strength == pytest.approx(40, rel=0.2)
     assert ((groups["smoothed"] - truth) ** 2).sum() < ((groups["value"] - truth) ** 2).sum() / 2

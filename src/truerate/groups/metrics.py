@@ -180,7 +180,8 @@ def _auc(
     by_part = np.bincount(groups.part[order], losses, groups.parts).astype(np.float64)
     effects = groups.effects(by_part, groups.by_part(None), np.full(groups.size, losses.var()))
     worth, fewer = found.worth(overall), np.minimum(found.positives, found.negatives)
-    figures = groups.share("auc", np.nan_to_num(found.own) * worth, worth, overall, effects)
+    # The area's variance is only approximated, so it takes a nominal 97.5% to cover 95%.
+    figures = groups.share("auc", np.nan_to_num(found.own) * worth, worth, overall, effects, 0.975)
     if groups.fitted and worth.any():
         # The fit is in rows of a plain rate, but each class is smoothed in rows of its own.
         groups.strengths["auc"] *= float(fewer.sum() / worth.sum())

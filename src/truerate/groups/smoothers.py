@@ -47,11 +47,19 @@ class Groups:
         rate = shrink(k, n, prior, 1.0)
         return self.share(name, k, n, prior, self.effects(failures, rows, rate * (1 - rate)))
 
-    def share(self, name: str, k: Floats, n: Floats, prior: float, effects: Floats) -> Figures:
+    def share(
+        self,
+        name: str,
+        k: Floats,
+        n: Floats,
+        prior: float,
+        effects: Floats,
+        confidence: float = 0.95,
+    ) -> Figures:
         """From the groups' counts."""
         fitted = fit_rate_strength(k / effects, n / effects, prior)
         used, wary = self._choose(name, fitted, n, effects)
-        bounds = rate_bounds(k / effects, n / effects, prior, wary, 0.95)
+        bounds = rate_bounds(k / effects, n / effects, prior, wary, confidence)
         return around(divided(k, n), shrink(k, n, prior, used), *bounds)
 
     def mean(self, name: str, values: Floats, prior: float | None = None) -> Figures:

@@ -5,9 +5,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from truerate.arrays import Floats, Ints
 from truerate.stats.binomial import binomial_tail, fisher_tail
-from truerate.stats.likelihood import surprise
+from truerate.stats.likelihood import contrast, surprise
 
 ELEVATED = 4.5
 """A log-likelihood ratio; about three standard errors."""
@@ -71,6 +73,17 @@ class Screen:
 
     def surprise(self, sums: Floats, pool: Floats) -> float:
         return surprise(*self.pair(sums), *self.background(pool))
+
+    def noisier(self, sums: Floats) -> float:
+        """By what factor these rows vary more than yes/no trials would: a high score varies
+        more."""
+        failures, rows = map(np.sum, self.pair(sums))
+        return (
+            1.0 if self.trials == 1 or rows <= 0 else max(1.0, float(failures / rows) / self.prior)
+        )
+
+    def contrast(self, sums: Floats, among: Floats) -> float:
+        return contrast(*self.pair(sums), *self.pair(among)) / self.noisier(among)
 
     def elevated(self, sums: Floats) -> bool:
         """Whether the rows are clearly above the prior, and not just above what is left."""

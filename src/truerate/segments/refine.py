@@ -10,7 +10,6 @@ from truerate.measures.base import Screen
 from truerate.segments.setting import Proposal, Setting, best
 from truerate.segments.settle import settle
 from truerate.stats.clusters import contrast_effect
-from truerate.stats.likelihood import contrast
 from truerate.tables.features import Spans
 
 MAX_STEPS = 6
@@ -53,12 +52,12 @@ def _reshaped(
     shapes = []
     for at, (feature, _) in enumerate(rule):
         failures, rows = screen.pair(answers[at])
+        effect = screen.noisier(answers[at])
         if setting.units:
             by_unit = screen.pair(answers[-1]), screen.pair(answers[len(rule) + at])
-            effect, _ = contrast_effect(*by_unit, screen.trials)
-            failures, rows = failures / effect, rows / effect
+            effect *= contrast_effect(*by_unit, screen.trials)[0]
         prices = setting.prices.features[feature]
-        shapes.append(settle(prices, anchors[feature], failures, rows, tolerance))
+        shapes.append(settle(prices, anchors[feature], failures / effect, rows / effect, tolerance))
     weakest = min(range(len(rule)), key=lambda at: shapes[at][1])
     if shapes[weakest][1] < setting.needed(len(rule), len(rule) - 1):
         return parents[weakest]
@@ -86,7 +85,7 @@ def _as_good(
 ) -> Rule | None:
     """A rule with two or more conditions fewer whose other rows do not fail clearly less."""
     margins = {
-        ancestor: contrast(*screen.pair(totals[rule]), *screen.pair(sums))
+        ancestor: screen.contrast(totals[rule], sums)
         - setting.prices.of_conditions(tuple(set(rule) - set(ancestor)))
         - setting.needed(len(rule), len(ancestor))
         for ancestor, sums in totals.items()

@@ -154,7 +154,7 @@ def _scan_boxes(
     # d²/n · (slack + f/(1 − f)) / (p·q). That spares nearly every box its logarithms. And d²/n is
     # at most its sum over the box's bins with an excess, which spares most whole lines.
     slack = max(0.5, -math.log(rate) * rate / (1 - rate))
-    variance, per_row = rate * (1 - rate), 1 / goal.pool
+    variance, per_row, per_failure = rate * (1 - rate), 1 / goal.pool, -math.log(rate)
     most_evidence = likely[_EVIDENCE] if likely[_ROWS] else goal.least_evidence
     least_smoothed, weakest = prior, 0
     flat, bins = prefix.ravel(), prefix.shape[2] - 1
@@ -188,6 +188,10 @@ def _scan_boxes(
                     k + goal.strength * prior > least_smoothed * (n + goal.strength)
                 )
                 if not (may_be_likely | may_be_severe) or k <= n * prior + 1e-9:
+                    continue
+                # Far above a low rate, chi-square is loose, and the failures themselves bound it.
+                at_most = k * per_failure + excess**2 * per_row / (variance * (1 - share) + 1e-300)
+                if not may_be_severe and at_most - price <= most_evidence:
                     continue
                 evidence = surprise(k, n, rate, goal.pool) - price
                 smoothed = (k + goal.strength * prior) / (n + goal.strength)

@@ -47,7 +47,7 @@ def search(survey: Survey, wanted: int, by_excess: bool) -> Found:
             seeds = _likely(likely, _BROAD_SHORTLIST, admit, barred)
             enough = _beaten(seeds, found, "excess", wanted if by_excess else 1)
             if seeds and (enough or not broad_rounds):
-                return Found(found, complete=False)
+                return Found(found, complete=len(found) < wanted)
             severe_rounds, broad_rounds = 0, broad_rounds - 1
         else:
             hopeful = _likely(likely, _HOPEFULS, admit - HOPE, barred)

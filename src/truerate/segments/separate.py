@@ -8,7 +8,6 @@ import numpy as np
 from truerate.arrays import Bools, Floats
 from truerate.counting.overlaps import Pieces
 from truerate.segments.setting import Proposal, Setting
-from truerate.stats.likelihood import contrast
 
 MAX_PICKS = 12
 _HELD = 0.7
@@ -69,7 +68,7 @@ def _rivals(
         if (
             proposals[other].screen == screen
             and score > least
-            and contrast(*screen.pair(shared), *screen.pair(whole)) <= tolerance
+            and screen.contrast(shared, whole) <= tolerance
         ):
             evidence[other] = score
     return sorted(evidence, key=evidence.__getitem__, reverse=True)

@@ -189,12 +189,18 @@ class Setting:
         screen: Screen,
         plain: int = 0,
         peels: int = 1,
+        rival: float = -math.inf,
     ) -> tuple[Scanned, Scanned]:
-        """The severe and the likely boxes. With `plain`, that many a table, significant or not."""
+        """The severe and the likely boxes. With `plain`, that many a table, significant or not.
+
+        A box with far less evidence than a `rival` that is known already is not likely.
+        """
         depth = len(parent) + plan.depth
         one, two, three = (self.needed(depth, max(depth - n, 0)) for n in (1, 2, 3))
         base = self.prices.of_shape(depth) + self.prices.of_conditions(parent)
-        least = self.admit - (HOPE if depth == self.prices.depth else 2 * HOPE)
+        least = max(
+            self.admit - (HOPE if depth == self.prices.depth else 2 * HOPE), rival / 2 - 100
+        )
         bars = Bars(base, -math.inf if plain else self.admit, (one, two, three), least)
         taken = {condition.feature for condition in parent}
         found = []

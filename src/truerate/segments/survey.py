@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows, Rule
 from truerate.counting.overlaps import Totals
@@ -48,6 +50,7 @@ class Survey:
             if depth in candidates.partial or (depth > 2 and self._blurred and not plain):
                 parents = best([pair[1] for pair in pairs], "evidence", self._parents)
                 parents += best([pair[0] for pair in pairs], "lift", self._parents // 4)
+            rival = max((own.evidence.max(initial=-np.inf) for own in likely), default=-np.inf)
             proposals = dict.fromkeys(parent.proposal for parent in parents)
             inside = self._count_inside(list(dict.fromkeys(rule for rule, _ in proposals)))
             pairs = [
@@ -57,7 +60,9 @@ class Survey:
             if plan := candidates.plans.get(depth):
                 peels = 1 if plain else _PEELS[depth]
                 for screen in setting.measure.screens:
-                    pairs.append(setting.scan(plan, (), self._counts[depth], screen, plain, peels))
+                    pairs.append(
+                        setting.scan(plan, (), self._counts[depth], screen, plain, peels, rival)
+                    )
             severe += [pair[0] for pair in pairs]
             likely += [pair[1] for pair in pairs]
         return severe, likely
