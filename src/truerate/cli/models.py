@@ -72,7 +72,7 @@ def drift(
     min_shift: Annotated[float, Option(help="The least distance that is an alarm.")] = 0.05,
     alpha: flags.Alpha = 0.05,
     depth: flags.Depth = 2,
-    top: flags.Top = 10,
+    top: flags.Top = 5,
     format: flags.Format = "table",
     check: flags.Check = False,
 ) -> None:

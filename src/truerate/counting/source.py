@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from truerate.counting.batch import Batch
+from truerate.threads import spread
 
 T = TypeVar("T")
 
@@ -25,10 +26,12 @@ class InMemory:
 
     def count(self, requests: Sequence[Request]) -> list[Any]:
         first, *others = self.batches
-        return [
-            sum((request.count(batch) for batch in others), start=request.count(first))
-            for request in requests
-        ]
+
+        def answer(request: Request) -> Any:
+            return sum((request.count(batch) for batch in others), start=request.count(first))
+
+        # A large request spreads its own work. Many small ones gain only if each has many rows.
+        return spread(answer, requests, first.size if len(requests) > 4 else 0)
 
 
 Inquiry = Generator[Sequence[Request], list[Any], T]

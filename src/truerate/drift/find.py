@@ -29,7 +29,7 @@ def find_drift(
     min_shift: float = 0.05,
     alpha: float = 0.05,
     depth: int = 2,
-    top: int = 10,
+    top: int = 5,
 ) -> Drift:
     """Which columns changed between two tables, and which segments grew or shrank most.
 
@@ -43,7 +43,7 @@ def find_drift(
     >>> only.drifted, only.new_values
     (True, ['c'])
     """
-    options = Options(columns, exclude, depth, top, alpha)
+    options = Options(columns, exclude, depth, top, alpha, sought=1)
     if not 0 <= check_number("min_shift", min_shift) <= 1:
         raise InputError(f"min_shift must lie from 0 to 1; got {min_shift!r}")
     advance("Reading", 0)

@@ -15,6 +15,7 @@ from truerate.measures.base import Counted, Measure, Screen, search_strength, ta
 from truerate.stats.smoothing import shrink, smoothed_variance
 from truerate.stats.tilting import Tilts
 from truerate.tables.cuts import cut_numbers, landmarks
+from truerate.tables.distinct import tally
 from truerate.tables.features import bin_numbers
 
 Direction = Literal["high", "low", "both"]
@@ -39,7 +40,7 @@ class Mean(Measure):
         strength: float | None,
     ) -> None:
         self.name, self._direction = name, direction
-        distinct, times = np.unique(values, return_counts=True)
+        distinct, times = tally(values)
         self._mean, self._range = float(distinct @ times) / len(values), (distinct[0], distinct[-1])
         self.overall, self._prior = self._mean, self._mean if baseline is None else baseline
         self._baseline, self.strength = baseline is not None, search_strength(strength, len(values))
@@ -48,7 +49,7 @@ class Mean(Measure):
             self.sums = ones[None]
             return
 
-        codes = bin_numbers(values, cut_numbers(landmarks(distinct, times.astype(float))))
+        codes = bin_numbers(values, cut_numbers(landmarks(distinct, times)))
         shares = np.bincount(codes) / len(values)
         levels = _rank_scores(shares, direction)
         score = levels[codes]

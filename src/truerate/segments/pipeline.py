@@ -42,6 +42,8 @@ class Options:
     sort: str = "smoothed"
     distinct: bool = True
     unit: Names = None
+    sought: int = 10
+    """The search goes on for at least this many, so that it can say that there are more."""
 
     def __post_init__(self) -> None:
         check_whole("depth", self.depth, 1, MAX_DEPTH)
@@ -101,7 +103,7 @@ def run_coded(
     survey = Survey(setting, measure.sums.shape[1])
     by_excess = options.sort == "excess"
     if options.distinct:
-        result = search(survey, max(options.top, 10), by_excess)
+        result = search(survey, max(options.top, options.sought), by_excess)
         kept = result.entries if adds is None else _adding(setting, result.entries, adds)
         listed, found = listing.shortlist(setting, kept, options.top, by_excess), len(kept)
         more = found > len(listed) or not result.complete

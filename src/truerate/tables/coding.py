@@ -13,7 +13,7 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints
 from truerate.tables import cuts
-from truerate.tables.distinct import distinct
+from truerate.tables.distinct import distinct, tally
 from truerate.tables.features import (
     Bins,
     Categories,
@@ -116,8 +116,7 @@ def _bins(
     if has_missing:
         numbers, weights = numbers[present], None if weights is None else weights[present]
     if weights is None:
-        values, times = np.unique(numbers, return_counts=True)
-        rows = times.astype(np.float64)
+        values, rows = tally(numbers)
     else:
         values, position = np.unique(numbers, return_inverse=True)
         rows = np.bincount(position, weights).astype(np.float64)
@@ -148,8 +147,7 @@ def is_counter(series: pl.Series) -> bool:
     head = unnamed(series).head(1000)
     if not series.dtype.is_integer() or series.null_count() or head.n_unique() < len(head):
         return False
-    values, rows = np.unique(series.cast(pl.Float64).to_numpy(), return_counts=True)
-    return _is_row_id(series.name, values, rows.astype(np.float64))
+    return _is_row_id(series.name, *tally(series.cast(pl.Float64).to_numpy()))
 
 
 def _is_row_id(column: str, values: Floats, rows: Floats) -> bool:

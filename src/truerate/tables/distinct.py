@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Ints
+from truerate.arrays import Floats, Ints
 from truerate.compiled import kernel
 from truerate.tables.table import unnamed
 
@@ -31,6 +31,17 @@ def distinct(frame: pl.DataFrame) -> Distinct:
     place = np.empty(len(order), np.min_scalar_type(len(order)))
     place[order] = np.arange(len(order))
     return Distinct(values[order], place.take(found))
+
+
+def tally(numbers: Floats) -> tuple[Floats, Floats]:
+    """The sorted distinct numbers, and how often each occurs. polars sorts twice as fast as
+    numpy."""
+    ordered = pl.Series(numbers).sort().to_numpy()
+    last = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=last[:-1])
+    if last.all():
+        return ordered, np.ones(len(ordered))
+    return ordered[last], np.diff(np.flatnonzero(last), prepend=-1).astype(np.float64)
 
 
 @kernel
