@@ -12,6 +12,7 @@ LAYERS = [
     *("errors", "arrays", "progress", "threads", "compiled"),
     *(
         "tables",
+        "files",
         "counting",
         "stats",
         "report",
@@ -21,6 +22,7 @@ LAYERS = [
         "segments",
         "groups",
         "drift",
+        "columns",
     ),
     *("__init__", "demo", "cli", "__main__"),
 ]

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 from truerate.errors import InputError as InputError
 
 if TYPE_CHECKING:
+    from truerate.columns import Columns as Columns
+    from truerate.columns import describe_columns as describe_columns
     from truerate.drift.find import find_drift as find_drift
     from truerate.drift.result import Drift as Drift
+    from truerate.files.read import read as read
     from truerate.groups.metrics import group_metrics as group_metrics
     from truerate.groups.metrics_result import GroupMetrics as GroupMetrics
     from truerate.groups.rates import group_rates as group_rates
@@ -27,6 +30,9 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing truerate, and `--help`, import nothing heavy.
 _HOMES = {
+    "Columns": "columns",
+    "describe_columns": "columns",
+    "read": "files.read",
     "find_drift": "drift.find",
     "Drift": "drift.result",
     "group_metrics": "groups.metrics",

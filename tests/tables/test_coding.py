@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 from helpers import selected
 
+from truerate.files.load import load
 from truerate.tables.coding import code_column
 from truerate.tables.distinct import distinct
-from truerate.tables.frames import load
 
 RNG = np.random.default_rng(0)
 ROWS = 5000

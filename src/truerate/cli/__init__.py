@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 import truerate
-from truerate.cli import demo, models, segments, shares
+from truerate.cli import columns, demo, models, segments, shares
+from truerate.cli.command import command
 
 app = typer.Typer(
     help="Rates you can trust. Start with: truerate demo",
@@ -14,16 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    demo.demo,
-    segments.segments,
-    segments.rates,
-    models.weak_spots,
-    models.metrics,
-    models.drift,
-    shares.share,
+app.command()(demo.demo)
+for job, check in (
+    (segments.segments, "a segment is found"),
+    (segments.rates, None),
+    (models.weak_spots, "a weak spot is found"),
+    (models.metrics, None),
+    (models.drift, "the tables have drifted"),
+    (shares.share, "a check fails"),
+    (columns.columns, None),
 ):
-    app.command()(command)
+    app.command()(command(job, check))
 
 
 def _show_version(asked: bool) -> None:

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-Files = Annotated[list[str], Argument(metavar="FILE...", help="CSV or Parquet files, or a glob.")]
+Files = Annotated[
+    list[str], Argument(metavar="FILE...", help="Tables or logs, a glob, or - for standard input.")
+]
 Format = Annotated[Literal["table", "json", "csv"], Option(help="How to print the result.")]
-Check = Annotated[bool, Option("--check", help="Exit with status 1 if something is found.")]
 
 Failure = Annotated[
     str | None, Option(help='A yes/no column, or a SQL condition such as "status >= 500".')
@@ -60,13 +61,12 @@ Distinct = Annotated[
 ]
 
 
-_LISTS = ("by", "columns", "exclude", "metrics", "mix", "score", "unit")
-_OF_THE_COMMAND = ("files", "format", "check")
+_LISTS = ("by", "categorical", "columns", "exclude", "metrics", "mix", "score", "unit")
 
 
 def keywords(given: dict[str, Any]) -> dict[str, Any]:
     """A command's flags as the keyword arguments of the function that it calls."""
-    return {name: _value(name, own) for name, own in given.items() if name not in _OF_THE_COMMAND}
+    return {name: _value(name, own) for name, own in given.items()}
 
 
 def _value(name: str, given: Any) -> Any:

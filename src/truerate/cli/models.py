@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 import truerate as tr
 from truerate.cli import flags
-from truerate.cli.output import answer
 
 _METRICS = (
     "accuracy, recall, precision, specificity, npv, f1, mcc, auc, log_loss; bias, mae, rmse, std"
@@ -15,7 +14,7 @@ Beta = Annotated[float, Option(help="Makes f1 the F-beta score.")]
 
 
 def weak_spots(
-    files: flags.Files,
+    data: flags.Files,
     truth: flags.Truth = None,
     prediction: flags.Prediction = None,
     score: flags.Score = None,
@@ -35,16 +34,13 @@ def weak_spots(
     unit: flags.Unit = None,
     lowest: flags.Lowest = False,
     distinct: flags.Distinct = True,
-    format: flags.Format = "table",
-    check: flags.Check = False,
-) -> None:
+) -> "tr.Segments":
     """Find the segments in which a model does worst."""
-    given = locals()
-    answer(lambda: tr.find_weak_spots(files, **flags.keywords(given)), format, check)
+    return tr.find_weak_spots(**locals())
 
 
 def metrics(
-    files: flags.Files,
+    data: flags.Files,
     truth: flags.Truth = None,
     prediction: flags.Prediction = None,
     score: flags.Score = None,
@@ -57,11 +53,9 @@ def metrics(
     strength: flags.Strength = "auto",
     std_strength: Annotated[str, Option(help="The same for std.")] = "auto",
     unit: flags.Unit = None,
-    format: flags.Format = "table",
-) -> None:
+) -> "tr.GroupMetrics":
     """Give each group's model metrics, raw and smoothed, with intervals and gaps."""
-    given = locals()
-    answer(lambda: tr.group_metrics(files, **flags.keywords(given)), format)
+    return tr.group_metrics(**locals())
 
 
 def drift(
@@ -73,9 +67,6 @@ def drift(
     alpha: flags.Alpha = 0.05,
     depth: flags.Depth = 2,
     top: flags.Top = 5,
-    format: flags.Format = "table",
-    check: flags.Check = False,
-) -> None:
+) -> "tr.Drift":
     """Find the columns and segments that changed between two tables."""
-    given = locals()
-    answer(lambda: tr.find_drift(**flags.keywords(given)), format, check)
+    return tr.find_drift(**locals())

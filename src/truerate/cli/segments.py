@@ -2,11 +2,10 @@
 
 import truerate as tr
 from truerate.cli import flags
-from truerate.cli.output import answer
 
 
 def segments(
-    files: flags.Files,
+    data: flags.Files,
     failure: flags.Failure = None,
     count: flags.Count = None,
     mean: flags.Mean = None,
@@ -26,16 +25,13 @@ def segments(
     labelled: flags.Labelled = None,
     truth: flags.Truth = None,
     weight: flags.Weight = None,
-    format: flags.Format = "table",
-    check: flags.Check = False,
-) -> None:
+) -> "tr.Segments":
     """Find the segments of a table that really fail."""
-    given = locals()
-    answer(lambda: tr.find_segments(files, **flags.keywords(given)), format, check)
+    return tr.find_segments(**locals())
 
 
 def rates(
-    files: flags.Files,
+    data: flags.Files,
     failure: flags.Failure = None,
     by: flags.By = None,
     count: flags.Count = None,
@@ -48,8 +44,6 @@ def rates(
     labelled: flags.Labelled = None,
     truth: flags.Truth = None,
     weight: flags.Weight = None,
-    format: flags.Format = "table",
-) -> None:
+) -> "tr.GroupRates":
     """Give each group's failure rate, raw and smoothed, with an interval."""
-    given = locals()
-    answer(lambda: tr.group_rates(files, **flags.keywords(given)), format)
+    return tr.group_rates(**locals())

@@ -1,15 +1,11 @@
 """The command `share`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 import truerate as tr
 from truerate.cli import flags
-from truerate.cli.output import answer
-
-if TYPE_CHECKING:
-    from truerate.results.base import Result
 
 _BARE = "Bare counts, in place of files"
 
@@ -51,22 +47,21 @@ def share(
     tn: Annotated[
         int | None, Option(help="Labelled true negatives.", rich_help_panel=_BARE)
     ] = None,
-    format: flags.Format = "table",
-    check: Annotated[bool, Option("--check", help="Exit with status 1 if a check fails.")] = False,
-) -> None:
+) -> "tr.Shares":
     """Correct a share that was counted from an imperfect classifier's labels."""
-    options = flags.keywords(locals())
+    options = dict(locals())
     named = {name: options.pop(name) for name in ("positives", "rows", "tp", "fn", "fp", "tn")}
     counts = {name: count for name, count in named.items() if count is not None}
-
-    def job() -> "Result":
-        if new and not counts:
-            return tr.estimate_share(**options)
-        if new or labelled or len(counts) < len(named) or method not in ("auto", "adjusted"):
-            raise tr.InputError(
-                "give either a file of new rows with its columns, or all six bare counts for the"
-                " adjusted count: --positives, --rows, --tp, --fn, --fp and --tn"
-            )
-        return tr.adjusted_count(**counts, interval=interval, confidence=confidence, seed=seed)
-
-    answer(job, format, check)
+    if new is not None and not counts:
+        return tr.estimate_share(**options)
+    if (
+        new is not None
+        or labelled is not None
+        or len(counts) < len(named)
+        or method not in ("auto", "adjusted")
+    ):
+        raise tr.InputError(
+            "give either a file of new rows with its columns, or all six bare counts for the"
+            " adjusted count: --positives, --rows, --tp, --fn, --fp and --tn"
+        )
+    return tr.adjusted_count(**counts, interval=interval, confidence=confidence, seed=seed)

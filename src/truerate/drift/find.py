@@ -9,13 +9,13 @@ import polars as pl
 from truerate.drift.columns import ColumnDrift, by_table, compare, merely_separates
 from truerate.drift.result import Drift
 from truerate.errors import InputError, check_number, listing
+from truerate.files.load import load
 from truerate.measures.growth import Growth
 from truerate.progress import advance
 from truerate.segments.pipeline import Options, run_coded, searched_columns
 from truerate.segments.result import Segment
 from truerate.stats.two_samples import holm
 from truerate.tables.coding import code_table, is_counter
-from truerate.tables.frames import load
 from truerate.tables.outcomes import Observed
 from truerate.tables.table import Names, Table, unnamed
 
@@ -43,7 +43,7 @@ def find_drift(
     >>> only.drifted, only.new_values
     (True, ['c'])
     """
-    options = Options(columns, exclude, depth, top, alpha, sought=1)
+    options = Options(columns, exclude, depth, top, alpha, quick=True)
     if not 0 <= check_number("min_shift", min_shift) <= 1:
         raise InputError(f"min_shift must lie from 0 to 1; got {min_shift!r}")
     advance("Reading", 0)

@@ -8,11 +8,11 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints
 from truerate.errors import InputError, check_positive, check_strength
+from truerate.files.load import load
 from truerate.groups.metrics_result import GroupMetrics, Ranking
 from truerate.groups.smoothers import Groups, around
 from truerate.progress import advance
 from truerate.stats.metrics import RATES, Figures, LabelMetrics, Marginals, areas, placement_losses
-from truerate.tables.frames import load
 from truerate.tables.grouping import group_together, unit_codes
 from truerate.tables.predictions import LABEL_METRICS, Predictions, read_predictions
 from truerate.tables.table import Names

@@ -8,6 +8,7 @@ from scipy import special
 
 from truerate.arrays import Floats, Ints
 from truerate.errors import check_one_measure, check_strength
+from truerate.files.load import load
 from truerate.groups.rates_result import GroupRates
 from truerate.groups.smoothers import Groups, around
 from truerate.measures.mix import described_mix
@@ -17,7 +18,6 @@ from truerate.stats import mixes
 from truerate.stats.metrics import divided
 from truerate.stats.priors import fit_mix_strength, fit_rate_strength
 from truerate.stats.smoothing import shrink
-from truerate.tables.frames import load
 from truerate.tables.grouping import group_together, unit_codes
 from truerate.tables.mixes import observe_mix
 from truerate.tables.outcomes import observe_failures, observe_numbers

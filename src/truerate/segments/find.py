@@ -11,6 +11,7 @@ from truerate.errors import (
     check_positive,
     check_strength,
 )
+from truerate.files.load import load
 from truerate.measures.base import Measure
 from truerate.measures.mean import Mean
 from truerate.measures.mix import Mix
@@ -23,7 +24,6 @@ from truerate.segments.flagged import Referee
 from truerate.segments.pipeline import MAX_TOP, Adds, Options, run
 from truerate.segments.result import Segment, Segments
 from truerate.shares.flags import Checked, read_checked
-from truerate.tables.frames import load
 from truerate.tables.mixes import observe_mix
 from truerate.tables.outcomes import Observed, observe_failures, observe_numbers
 from truerate.tables.predictions import read_predictions

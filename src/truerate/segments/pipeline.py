@@ -42,8 +42,8 @@ class Options:
     sort: str = "smoothed"
     distinct: bool = True
     unit: Names = None
-    sought: int = 10
-    """The search goes on for at least this many, so that it can say that there are more."""
+    quick: bool = False
+    """Stop once there are `top` segments, without making sure that they are the worst."""
 
     def __post_init__(self) -> None:
         check_whole("depth", self.depth, 1, MAX_DEPTH)
@@ -103,7 +103,7 @@ def run_coded(
     survey = Survey(setting, measure.sums.shape[1])
     by_excess = options.sort == "excess"
     if options.distinct:
-        result = search(survey, max(options.top, options.sought), by_excess)
+        result = search(survey, options.top, by_excess, options.quick)
         kept = result.entries if adds is None else _adding(setting, result.entries, adds)
         listed, found = listing.shortlist(setting, kept, options.top, by_excess), len(kept)
         more = found > len(listed) or not result.complete

@@ -6,11 +6,11 @@ from typing import Any
 import polars as pl
 
 from truerate.arrays import Bools
+from truerate.files.load import load
 from truerate.report.view import Section, View, counted, p_value, percent, rough_percent
 from truerate.results.base import Record, Result, optional, row_notes, skipped_notes
 from truerate.results.wording import formatter, mix_words, noun
 from truerate.tables import sql
-from truerate.tables.frames import load
 
 _GIVEAWAYS = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
 _SCHEMA = {

@@ -32,8 +32,10 @@ class Found:
     """False if the search stopped while significant segments were left."""
 
 
-def search(survey: Survey, wanted: int, by_excess: bool) -> Found:
-    """Find the `wanted` worst segments, and the largest excess (or, `by_excess`, as many)."""
+def search(survey: Survey, top: int, by_excess: bool, quick: bool) -> Found:
+    """Find the `top` worst segments, at least ten, and the largest excess (or, `by_excess`, as
+    many)."""
+    wanted = max(top, 10)
     found: list[Entry] = []
     barred: list[tuple[Screen, set[int]]] = []
     admit = survey.setting.admit
@@ -66,6 +68,8 @@ def search(survey: Survey, wanted: int, by_excess: bool) -> Found:
                 barred.append((screen, {condition.feature for condition in rule}))
         if kept := [entry for entry in verdicts if entry]:
             found += kept
+            if quick and len(found) >= top:
+                return Found(found, complete=False)
             survey.remove(tuple(entry.proposal.rule for entry in kept))
 
 

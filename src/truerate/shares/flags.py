@@ -8,12 +8,12 @@ from scipy import special
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import InputError
+from truerate.files.load import load
 from truerate.shares.estimators import Adjuster, Sampler, own_rates
 from truerate.shares.samples import read_weights
 from truerate.stats.binomial import fisher_tail
 from truerate.stats.correction import Means, Tally, adjust, lang_reiczigel
 from truerate.stats.smoothing import shrink
-from truerate.tables.frames import load
 from truerate.tables.outcomes import observe_failures
 from truerate.tables.table import Table
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import InputError, listing
-from truerate.tables.frames import load
+from truerate.files.load import load
 from truerate.tables.grouping import group_together
 from truerate.tables.labels import Labels, name_the_positive, read_labels
 from truerate.tables.outcomes import label_column, numbers

@@ -17,6 +17,14 @@ _ZONE_AT_OFFSET = {
 }
 
 
+def zone_at(minutes: int) -> str:
+    """A zone that is this far ahead of UTC all year; UTC if there is none."""
+    hours, rest = divmod(abs(minutes), 60)
+    if not rest and -12 * 60 <= minutes <= 14 * 60:
+        return f"Etc/GMT{-minutes // 60:+}" if minutes else "UTC"
+    return _ZONE_AT_OFFSET.get(f"{'-' if minutes < 0 else '+'}{hours:02}:{rest:02}", "UTC")
+
+
 def from_arrow(column: Any) -> pl.Series:
     import pyarrow as pa
 

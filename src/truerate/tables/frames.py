@@ -1,6 +1,5 @@
-"""Whatever the user passes as data becomes a `Table`."""
+"""Any library's table as a `Table`, and its columns as polars series."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -11,16 +10,7 @@ import polars as pl
 
 from truerate.errors import InputError, first_line, listing
 from truerate.tables.arrow import from_arrow
-from truerate.tables.files import read
 from truerate.tables.table import Table
-
-
-def load(data: Any, argument: str = "data") -> Table:
-    """Accept a pandas, polars or Arrow table, a dict of columns, or one or more paths."""
-    table = _as_table(data, argument)
-    if not table.names or not table.height:
-        raise InputError(f"{argument} has no rows; pass a table with a header and at least one row")
-    return table
 
 
 def as_series(values: Any, argument: str) -> pl.Series:
@@ -36,13 +26,11 @@ def as_series(values: Any, argument: str) -> pl.Series:
     return series
 
 
-def _as_table(data: Any, argument: str) -> Table:
+def as_table(data: Any, argument: str) -> Table:
     if isinstance(data, pl.DataFrame):
         return Table.of(data)
     if isinstance(data, pl.LazyFrame):
         return Table.of(data.collect())
-    if _is_paths(data):
-        return Table.of(read(data))
     if _is_pandas(data, "DataFrame"):
         at = _positions(data.columns)
         return Table(
@@ -65,11 +53,6 @@ def _as_table(data: Any, argument: str) -> Table:
         f"{argument} must be a pandas, polars or pyarrow table, or the path of a file;"
         f" got {type(data).__name__}"
     )
-
-
-def _is_paths(data: Any) -> bool:
-    paths = data if isinstance(data, list | tuple) else [data]
-    return bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
 
 
 def _is_pandas(data: Any, kind: str) -> bool:

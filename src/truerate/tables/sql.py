@@ -12,12 +12,9 @@ from truerate.arrays import Bools
 from truerate.errors import InputError, first_line
 from truerate.tables.table import Table
 
-_SEALED = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-}
+NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_SEALED = NO_EXTENSIONS | {"enable_external_access": False, "python_enable_replacements": False}
+_SELECT = "SELECT "
 _FOR_DUCKDB: dict[Any, Any] = {
     pl.Categorical: pl.String,
     pl.Enum: pl.String,
@@ -52,7 +49,7 @@ def evaluate(table: Table, expression: str, argument: str) -> tuple[pl.Series, l
     """The expression's value in each row, and the columns that it names."""
     with _cursor(expression, argument) as cursor:
         named = _columns_named(cursor, expression, argument)
-        columns = list(dict.fromkeys(_resolve(table, name, argument, named) for name in named))
+        columns, exact = _with_exact_names(table, expression, named, argument)
         if not columns:
             raise InputError(f'{argument}: "{expression}" names no column')
         frame = table.frame(columns).cast(_FOR_DUCKDB)
@@ -61,7 +58,7 @@ def evaluate(table: Table, expression: str, argument: str) -> tuple[pl.Series, l
         # DuckDB turns a long IN list into a join, which does not keep the order of the rows.
         place = max(columns, key=len) + "_place"
         rows = cursor.from_arrow(frame.with_row_index(place).to_arrow())
-        answer = rows.project(f"({expression}\n) AS value, {identifier(place)} AS place").pl()
+        answer = rows.project(f"({exact}\n) AS value, {identifier(place)} AS place").pl()
     if answer.height != table.height:
         raise InputError(f'{argument}: "{expression}" must give one value for each row')
     values = (answer if answer["place"].is_sorted() else answer.sort("place"))["value"]
@@ -100,8 +97,8 @@ def _cursor(expression: str, argument: str) -> Iterator[Any]:
         ) from error
 
 
-def _columns_named(cursor: Any, expression: str, argument: str) -> list[str]:
-    query = f"SELECT json_serialize_sql({literal('SELECT ' + expression)})"
+def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str, Any]]:
+    query = f"SELECT json_serialize_sql({literal(_SELECT + expression)})"
     tree = json.loads(cursor.execute(query).fetchone()[0])
     if tree["error"]:
         raise InputError(
@@ -120,7 +117,7 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[str]:
             f'{argument}: "{expression}" is neither a column nor a SQL condition; it may lack an'
             " operator such as = or AND"
         )
-    return [".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF"]
+    return [node for node in nodes if node.get("class") == "COLUMN_REF"]
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
@@ -132,8 +129,23 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             yield from _nodes(branch)
 
 
-def _resolve(table: Table, name: str, argument: str, named: list[str]) -> str:
-    """A column, or the struct column that `name` is a field of."""
-    if name != named[0]:
-        argument += " (text goes in 'single quotes')"
-    return table.find(name) or table.find(name.partition(".")[0]) or table.resolve(name, argument)
+def _with_exact_names(
+    table: Table, expression: str, named: list[dict[str, Any]], argument: str
+) -> tuple[list[str], str]:
+    """The columns named, and the expression with each spelled exactly: http.status is one name."""
+    columns, text, first = (
+        [],
+        expression.encode(),
+        min((n["query_location"] for n in named), default=0),
+    )
+    for node in sorted(named, key=lambda node: -node["query_location"]):
+        parts, start = node["column_names"], node["query_location"] - len(_SELECT)
+        if len(parts) > 1 and not table.find(".".join(parts)) and (struct := table.find(parts[0])):
+            columns.append(struct)
+            continue
+        hint = " (text goes in 'single quotes')" * (node["query_location"] > first)
+        columns.append(table.resolve(".".join(parts), argument + hint))
+        if columns[-1] != parts[0]:
+            end = start + node["query_location_length"]
+            text = text[:start] + identifier(columns[-1]).encode() + text[end:]
+    return list(dict.fromkeys(reversed(columns))), text.decode()

@@ -1,0 +1,29 @@
+"""What a user can say about a file, and how the reader tells them what it did."""
+
+import logging
+from dataclasses import dataclass
+
+from truerate.errors import check_choice
+
+
+@dataclass(frozen=True)
+class Options:
+    sheet: str | int | None
+    pattern: str | None
+    dates: str | None
+    decimal: str | None
+    totals: str | None
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("dates", ("day-first", "month-first")),
+            ("decimal", ("point", "comma")),
+            ("totals", ("drop", "keep")),
+        ):
+            if getattr(self, name) is not None:
+                check_choice(name, getattr(self, name), choices)
+
+
+def note(message: str) -> None:
+    """Reaches standard error unless the program has set up logging."""
+    logging.getLogger("truerate").warning(message)

@@ -1,0 +1,55 @@
+"""A spreadsheet's sheet, as columns of text."""
+
+import io
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from truerate.errors import InputError, first_line, listing
+from truerate.files.grid import HEAD, column_names, header_place, tidied
+
+
+def read_workbook(
+    data: bytes, sheet: str | int | None, totals: str | None, source: str
+) -> pl.DataFrame:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        cells = _sheet(book, _chosen(book, sheet)).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(f"it is no workbook that can be opened: {first_line(error)}") from error
+    rows = [[_text(cell) for cell in row] for row in cells]
+    place = header_place(rows[:HEAD])
+    names = column_names(rows[place], place + 1)
+    frame = pl.DataFrame(rows[place + 1 :], dict.fromkeys(names, pl.String), orient="row")
+    return tidied(frame, rows[place], rows[:place], totals, source)
+
+
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _chosen(book: Any, sheet: str | int | None) -> str:
+    names: list[str] = book.sheet_names
+    if sheet is None:
+        sizes = {name: _sheet(book, name) for name in names}
+        filled = [name for name, own in sizes.items() if own.height > 1] or names[:1]
+        tables = [name for name in filled if sizes[name].width > 1] or filled
+        if len(tables) > 1:
+            raise InputError(
+                f"it has tables in the sheets {listing(tables)}; choose one with --sheet"
+            )
+        return tables[0]
+    known = {str(place): name for place, name in enumerate(names, 1)}
+    known |= {name.strip().casefold(): name for name in names}
+    if (name := known.get(str(sheet).strip().casefold())) is None:
+        raise InputError(f'it has no sheet "{sheet}"; its sheets are {listing(names, 20)}')
+    return name
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)
