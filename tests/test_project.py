@@ -9,7 +9,7 @@ SOURCE = ROOT / "src" / "truerate"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 LAYERS = [
-    *("errors", "arrays", "progress", "threads", "compiled"),
+    *("errors", "inputs", "arrays", "progress", "threads", "compiled"),
     *(
         "tables",
         "files",

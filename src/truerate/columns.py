@@ -7,8 +7,9 @@ import polars as pl
 
 from truerate.errors import listing
 from truerate.files.load import load
+from truerate.report.page import Bars, Page
 from truerate.report.view import Section, View, counted, percent
-from truerate.results.base import Record, Result
+from truerate.results.base import Record, Result, recorded
 from truerate.tables.coding import code_column
 from truerate.tables.table import unnamed, without_nan
 from truerate.tables.yes_no import yes_no
@@ -42,6 +43,13 @@ class Columns(Result):
     def to_polars(self) -> pl.DataFrame:
         return pl.DataFrame([own.to_dict() for own in self.columns])
 
+    def page(self) -> Page:
+        top = sorted(self.columns, key=lambda own: -own.missing)[:30]
+        chart = Bars(
+            "Missing", [own.column for own in top], {"missing": [own.missing for own in top]}
+        )
+        return Page("Columns", chart, [chart] if top[0].missing else [])
+
     def view(self) -> View:
         rows = [[own.column, own.type, percent(own.missing), own.role] for own in self.columns]
         searched = sum(own.searched for own in self.columns)
@@ -53,6 +61,7 @@ class Columns(Result):
         )
 
 
+@recorded
 def describe_columns(data: Any) -> Columns:
     """Each column's type, missing share and role in a search.
 

@@ -46,12 +46,15 @@ def command(job: Callable[..., "Result"], check: str | None = None) -> Callable[
     """
 
     @wraps(job)
-    def run(format: str, check: bool = False, **given: Any) -> None:
+    def run(format: str, report: str | None, check: bool = False, **given: Any) -> None:
         given = flags.keywords(given)
         reading = {name: given.pop(name) for name in _READING}
-        answer(lambda: job(**given | _tables(given, reading)), format, check)
+        answer(lambda: job(**given | _tables(given, reading)), format, report, check)
 
-    added: dict[str, tuple[Any, Any]] = {"format": (flags.Format, "table")}
+    added: dict[str, tuple[Any, Any]] = {
+        "format": (flags.Format, "table"),
+        "report": (flags.Report, None),
+    }
     if check:
         added["check"] = (
             Annotated[bool, Option("--check", help=f"Exit with status 1 if {check}.")],

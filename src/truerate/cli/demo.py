@@ -13,11 +13,11 @@ _OWN_FILE = """Now try a file of your own:
 """
 
 
-def demo(format: flags.Format = "table") -> None:
+def demo(format: flags.Format = "table", report: flags.Report = None) -> None:
     """Run the main jobs on the 2013 New York flights, which ship with truerate."""
     if format != "table":
         # One stream holds one table or document, so it is the main job's.
-        answer(EXAMPLES[0].run, format)
+        answer(EXAMPLES[0].run, format, report)
         print(_OWN_FILE, end="", file=sys.stderr)
         return
     console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -25,6 +25,6 @@ def demo(format: flags.Format = "table") -> None:
     for example in EXAMPLES:
         console.print(example.question, style="bold magenta")
         console.print(f"$ {example.command}\n", style="dim")
-        answer(example.run, format)
+        answer(example.run, format, report if example is EXAMPLES[0] else None)
         console.print()
     console.print(_OWN_FILE, end="")

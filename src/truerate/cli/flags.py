@@ -9,6 +9,7 @@ Files = Annotated[
     list[str], Argument(metavar="FILE...", help="Tables or logs, a glob, or - for standard input.")
 ]
 Format = Annotated[Literal["table", "json", "csv"], Option(help="How to print the result.")]
+Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write an offline report.")]
 
 Failure = Annotated[
     str | None, Option(help='A yes/no column, or a SQL condition such as "status >= 500".')

@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 
 from truerate.errors import InputError
-from truerate.progress import watching
+from truerate.progress import advance, watching
 from truerate.report.terminal import printable, render
 
 if TYPE_CHECKING:
@@ -22,17 +22,25 @@ _PATIENCE = 1.0
 """Seconds before a progress bar appears."""
 
 
-def answer(job: Callable[[], "Result"], format: str, check: bool = False) -> None:
-    result = attempt(job)
+def answer(
+    job: Callable[[], "Result"], format: str, report: str | None = None, check: bool = False
+) -> None:
+    result = _attempt(job, report)
     show(result, format)
+    if report is not None:
+        print(f"Report: {printable(report)}", file=sys.stderr)
     if check and result.alarming:
         raise typer.Exit(1)
 
 
-def attempt(job: Callable[[], "Result"]) -> "Result":
+def _attempt(job: Callable[[], "Result"], report: str | None) -> "Result":
     try:
         with _progress_bar():
-            return job()
+            result = job()
+            if report is not None:
+                advance("Writing the report", 0.95)
+                result.to_html(report)
+            return result
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         raise typer.Exit(2) from None
@@ -46,7 +54,8 @@ def show(result: "Result", format: str) -> None:
 
         sys.stdout.write(to_csv(result.to_polars()))
         view = result.view()
-        for note in (view.headline, *view.notes):
+        failed = (f"FAILED: {message}" for passed, message in view.checks if not passed)
+        for note in (view.headline, *failed, *view.notes):
             print(printable(note), file=sys.stderr)
     else:
         console = Console()

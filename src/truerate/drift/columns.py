@@ -2,20 +2,23 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from truerate.arrays import Floats, Ints
+from truerate.report.page import Bars
 from truerate.report.view import number, percent
 from truerate.results.base import Record
 from truerate.stats.two_samples import ordered_shift, share_p_value, unordered_shift
 from truerate.tables.coding import ID_NAME
 from truerate.tables.features import Bins, Feature
+from truerate.tables.grids import round_grid
 from truerate.tables.readings import TIME_NAME
 
 _PERIOD_NAME = re.compile(r"(^|[\W_])(day|week|month|quarter|year|period|batch)$", re.IGNORECASE)
-_NAMED = 5
+_NAMED, _BARS = 5, 8
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,31 @@ def compare(feature: Feature, counts: Floats) -> ColumnDrift:
         vanished,
         *missing.tolist(),
     )
+
+
+def distributions(feature: Feature, counts: Floats) -> Bars:
+    """Both tables' shares, in a few bins or at the values that changed most."""
+    shares, size = counts / counts.sum(axis=1, keepdims=True), feature.size
+    if feature.roundness is None:
+        codes = np.sort(np.argsort(-np.abs(shares[1] - shares[0])[:size], kind="stable")[:_BARS])
+        bins = {str(feature.value(int(code))): shares[:, code] for code in codes}
+        if size > _BARS:
+            bins[f"({size - _BARS:,} others)"] = shares[:, :size].sum(axis=1) - shares[
+                :, codes
+            ].sum(axis=1)
+    else:
+        spans = pairwise(round_grid(feature.rows, feature.roundness, _BARS).tolist())
+        words = feature.subject.words
+        bins = {
+            feature.phrase((span,)).words.replace(words, "x", 1): shares[:, slice(*span)].sum(
+                axis=1
+            )
+            for span in spans
+        }
+    if feature.has_missing:
+        bins["(missing)"] = shares[:, size]
+    before, after = np.array(list(bins.values())).T.tolist()
+    return Bars(feature.column, list(bins), {"reference": before, "current": after})
 
 
 def _only_in(feature: Feature, present: Floats, side: int) -> list[Any]:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from truerate.drift.columns import ColumnDrift, by_table, compare, merely_separates
+from truerate.drift.columns import ColumnDrift, by_table, compare, distributions, merely_separates
 from truerate.drift.result import Drift
 from truerate.errors import InputError, check_number, listing
 from truerate.files.load import load
 from truerate.measures.growth import Growth
 from truerate.progress import advance
+from truerate.results.base import recorded
 from truerate.segments.pipeline import Options, run_coded, searched_columns
 from truerate.segments.result import Segment
 from truerate.stats.two_samples import holm
@@ -20,6 +21,7 @@ from truerate.tables.outcomes import Observed
 from truerate.tables.table import Names, Table, unnamed
 
 
+@recorded
 def find_drift(
     reference: Any,
     current: Any,
@@ -67,6 +69,7 @@ def find_drift(
         if why == "always missing"
     }
     skipped |= {name: why for name, why in coding.skipped.items() if name not in found}
+    compared = {}
     for feature, codes in zip(coding.features, coding.codes, strict=True):
         if feature.column not in found and feature.column not in skipped:
             counts = by_table(feature, codes, before.height)
@@ -74,6 +77,7 @@ def find_drift(
                 skipped[feature.column] = why
             else:
                 found[feature.column] = compare(feature, counts)
+                compared[feature.column] = feature, counts
 
     # The columns and the segments each get half of alpha.
     p_values = holm([min(1.0, 2 * own.p_value) for own in found.values()])
@@ -98,6 +102,7 @@ def find_drift(
         found=findings.found,
         more=findings.more,
         exhaustive=findings.exhaustive,
+        _charts={own.column: distributions(*compared[own.column]) for own in judged if own.drifted},
         _labels=findings.labels,
     )
 

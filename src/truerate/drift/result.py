@@ -7,11 +7,23 @@ import polars as pl
 
 from truerate.drift.columns import ColumnDrift
 from truerate.errors import listing
+from truerate.report.page import Bars, Detail, Page
 from truerate.report.view import Section, View, counted, number, p_value, percent
 from truerate.results.base import Result, skipped_notes
 from truerate.results.groups import shown
 from truerate.segments.result import Segment, search_notes
 
+_MOST_CHARTS = 50
+_GLOSSARY = (
+    (
+        "Distance",
+        "Roughly the share of rows that would have to change for the two to match, less what"
+        " noise gives.",
+    ),
+    ("Drifted", "The change is significant, and large enough to matter."),
+    ("p", "The chance that noise alone would show this much change in any column or segment."),
+    ("Growth", "A segment's share of the current rows over its share of the reference's."),
+)
 _SCHEMA = {
     "column": pl.String,
     "drifted": pl.Boolean,
@@ -37,6 +49,7 @@ class Drift(Result):
     more: bool
     exhaustive: bool
     _labels: list[str]
+    _charts: dict[str, Bars]
 
     @property
     def alarming(self) -> bool:
@@ -92,6 +105,18 @@ class Drift(Result):
         return View(
             headline, context, sections, notes + skipped_notes(self.skipped, "Not compared")
         )
+
+    def page(self) -> Page:
+        charts = [self._charts[own.column] for own in self.columns[:_MOST_CHARTS] if own.drifted]
+        top = self.columns[:_MOST_CHARTS]
+        main = Bars(
+            "Distance",
+            [own.column for own in top],
+            {"distance": [own.distance for own in top]},
+            False,
+        )
+        details = [Detail(own.description, [], own.sql) for own in self.segments]
+        return Page("Drift", main if top else None, charts, details, _GLOSSARY)
 
 
 def _growth(ratio: float) -> str:

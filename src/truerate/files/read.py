@@ -20,6 +20,7 @@ from truerate.files.options import Options
 from truerate.files.records import read_json
 from truerate.files.typed import typed
 from truerate.files.workbooks import read_workbook
+from truerate.inputs import remember
 from truerate.tables.arrow import from_arrow
 from truerate.tables.table import Names, Table, unnamed
 
@@ -110,6 +111,7 @@ def sources(paths: PathLike | Sequence[PathLike]) -> list[str]:
 
 
 def _part(source: str, options: Options) -> _Part:
+    remember(source)
     data = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     if data.startswith(b"PAR1") or source.lower().endswith(".parquet"):

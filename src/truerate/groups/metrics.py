@@ -12,6 +12,7 @@ from truerate.files.load import load
 from truerate.groups.metrics_result import GroupMetrics, Ranking
 from truerate.groups.smoothers import Groups, around
 from truerate.progress import advance
+from truerate.results.base import recorded
 from truerate.stats.metrics import RATES, Figures, LabelMetrics, Marginals, areas, placement_losses
 from truerate.tables.grouping import group_together, unit_codes
 from truerate.tables.predictions import LABEL_METRICS, Predictions, read_predictions
@@ -24,6 +25,7 @@ Key = tuple[str, int | None]
 """A metric, and the class that it is given for, if that is not the whole result's."""
 
 
+@recorded
 def group_metrics(
     data: Any,
     truth: Any = None,

@@ -10,10 +10,12 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints
 from truerate.errors import InputError
-from truerate.report.view import Section, View, counted
+from truerate.groups.page import GLOSSARY, raw_and_smoothed
+from truerate.report.page import Curves, Page, Series
+from truerate.report.view import Intervals, Section, View, counted
 from truerate.results.base import Record, Result, optional, row_notes
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
-from truerate.results.wording import formatter, noun
+from truerate.results.wording import formatter, in_percent, noun
 from truerate.stats.metrics import Figures
 from truerate.stats.smoothing import shrink
 
@@ -142,7 +144,7 @@ class GroupMetrics(Result):
         return side_by_side(self._by, pl.DataFrame(columns, nan_to_null=True))
 
     def view(self) -> View:
-        main = "mae" if "mae" in self.overall else next(iter(self.overall))
+        main = self._main
         order, keys = self._worst_first(main), key_dicts(self._by)
         places, notes = shown(len(order))
         detailed = [main] if len(self.overall) > 2 else list(self.overall)
@@ -161,7 +163,12 @@ class GroupMetrics(Result):
             second.append(
                 [first[-1][0], *(formatter(n)(self._figures[n, None].smoothed[at]) for n in others)]
             )
-        sections = [Section("", header, first)]
+        points = np.array(self._figures[main, None])[[1, 0, 2, 3]].T[order[list(places)]].tolist()
+        labels, names = [row[0] for row in first], (f"smoothed {self._noun(main)}", "raw")
+        chart = Intervals(
+            self._noun(main), labels, points, names, self.overall[main], in_percent(main)
+        )
+        sections = [Section("", header, first, chart=chart)]
         if others:
             second.append(["overall", *(formatter(name)(self.overall[name]) for name in others)])
             sections.append(
@@ -201,6 +208,30 @@ class GroupMetrics(Result):
             )
             context += f" The positive class is {self.positive}." * (self.positive is not None)
         return View(headline, context, sections, notes + row_notes(self.left_out, 0))
+
+    def page(self) -> Page:
+        main = self._main
+        charts = raw_and_smoothed(
+            self._rows, *self._figures[main, None][:2], main, self._noun(main)
+        )
+        if self._ranking is not None:
+            order, keys = self._worst_first("auc"), key_dicts(self._by)
+            picked = order if len(order) <= 5 else order[[0, 1, 2, -2, -1]]
+            series = [Series("guide", [0, 1], [0, 1])]
+            for colour, at in enumerate(picked):
+                curve = self.roc(keys[at] or None)
+                along = np.searchsorted(curve["fpr"] + curve["tpr"], np.linspace(0, 2, 80))
+                curve = curve[np.unique(along.clip(0, len(curve) - 1))]
+                series.append(
+                    Series("line", curve["fpr"], curve["tpr"], key_label(keys[at]), colour)
+                )
+            title = "Smoothed ROC curves" + ", worst and best" * (len(order) > 5)
+            charts.append(Curves(title, "1 − specificity", "recall", series, "xy"))
+        return Page("Model metrics", self.view().sections[0].chart, charts, glossary=GLOSSARY)
+
+    @property
+    def _main(self) -> str:
+        return "mae" if "mae" in self.overall else next(iter(self.overall))
 
     def _keys(self) -> list[str]:
         return [*super()._keys(), "gaps", "groups"]

@@ -13,6 +13,7 @@ from truerate.groups.rates_result import GroupRates
 from truerate.groups.smoothers import Groups, around
 from truerate.measures.mix import described_mix
 from truerate.progress import advance
+from truerate.results.base import recorded
 from truerate.shares.flags import Checked, read_checked
 from truerate.stats import mixes
 from truerate.stats.metrics import divided
@@ -27,6 +28,7 @@ Outcome = tuple[Any, float, dict[str, Any]]
 """The overall value, the strength used, and the columns of the groups' figures."""
 
 
+@recorded
 def group_rates(
     data: Any,
     failure: Any = None,

@@ -6,10 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from truerate.report.view import Section, View, counted, percent
+from truerate.groups.page import GLOSSARY, raw_and_smoothed
+from truerate.report.page import Page
+from truerate.report.view import Intervals, Section, View, counted, percent
 from truerate.results.base import Record, Result, optional, row_notes
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
-from truerate.results.wording import formatter, mix_words, noun
+from truerate.results.wording import formatter, in_percent, mix_words, noun
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,12 +85,25 @@ class GroupRates(Result):
         )
         context += f". Smoothing strength: {counted(self.strength, 'row')}"
         context += "." if self.baseline is None else f", toward {show(self.baseline)}."
-        section = Section(
-            "", [", ".join(self._by.columns), *cells[0]], rows, prose=self.measure == "mix"
+        is_mix, points = (
+            self.measure == "mix",
+            [(g.smoothed, g.value, g.low, g.high) for g in groups],
         )
+        labels, usual = [row[0] for row in rows], None if is_mix else self.overall
+        chart = Intervals(
+            what, labels, points, ("smoothed", "raw"), usual, in_percent(self.measure)
+        )
+        section = Section("", [", ".join(self._by.columns), *cells[0]], rows, False, is_mix, chart)
         return View(
             headline, context, [section], notes + row_notes(self.left_out, self.null_conditions)
         )
+
+    def page(self) -> Page:
+        rows, raw, smoothed = (
+            self._figures[name].to_numpy() for name in ("rows", "value", "smoothed")
+        )
+        charts = raw_and_smoothed(rows, raw, smoothed, self.measure, noun(self.measure))
+        return Page("Groups", self.view().sections[0].chart, charts, glossary=GLOSSARY)
 
     def _cells(self, own: GroupRate) -> dict[str, str]:
         show, cells = formatter(self.measure), {"rows": f"{own.rows:,}"}

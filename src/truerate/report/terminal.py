@@ -26,8 +26,11 @@ def render(view: View, width: int) -> Text:
     lines = [*_wrapped(view.headline, width, "bold"), *_wrapped(view.context, width)]
     for section in view.sections:
         lines += [Text(), *_wrapped(section.title, width, "bold"), *_table(section, width)]
-    if view.notes:
+    if view.checks or view.notes:
         lines.append(Text())
+    for passed, message in view.checks:
+        verdict, style = ("Passed", "dim") if passed else ("FAILED", "yellow")
+        lines += _wrapped(f"{verdict}: {message}", width, style, _GAP)
     for note in view.notes:
         lines += _wrapped(note, width, "dim", _GAP)
     return Text("\n").join(lines)

@@ -6,6 +6,17 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Intervals:
+    title: str
+    labels: Sequence[str]
+    points: Sequence[tuple[float, float, float, float]]
+    """For each label: the figure that the interval is for, another to compare, and the interval."""
+    names: tuple[str, str]
+    reference: float | None
+    percent: bool
+
+
+@dataclass(frozen=True)
 class Section:
     """A table whose first column is a label, and whose others are figures."""
 
@@ -15,6 +26,8 @@ class Section:
     numbered: bool = False
     prose: bool = False
     """Whether the last column is words."""
+    chart: Intervals | None = None
+    """Drawn beside the rows, in a report."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class View:
     context: str
     sections: Sequence[Section]
     notes: Sequence[str]
+    checks: Sequence[tuple[bool, str]] = ()
 
 
 def percent(share: float | None) -> str:

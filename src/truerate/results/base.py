@@ -1,17 +1,28 @@
 """What every result can do."""
 
+import inspect
 import math
+import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field, fields
 from datetime import date, time
-from typing import Any
+from functools import wraps
+from numbers import Real
+from typing import Any, ParamSpec, TypeVar, overload
 
 import polars as pl
 
 from truerate.errors import listing
+from truerate.report.page import Page
 from truerate.report.view import View, counted
+
+P = ParamSpec("P")
+R = TypeVar("R", bound="Result")
+
+_TABLES = ("data", "new", "labelled", "reference", "current")
+_PER_ROW = ("failure", "mean", "truth", "prediction")
 
 
 def optional() -> Any:
@@ -41,6 +52,8 @@ class Record:
 
 
 class Result(Record, ABC):
+    _call = ""
+
     @abstractmethod
     def to_polars(self) -> pl.DataFrame:
         """The result's main table."""
@@ -48,6 +61,10 @@ class Result(Record, ABC):
     @abstractmethod
     def view(self) -> View:
         """The result in words and formatted figures."""
+
+    @abstractmethod
+    def page(self) -> Page:
+        """What a report shows beyond the view."""
 
     @property
     def alarming(self) -> bool:
@@ -57,10 +74,59 @@ class Result(Record, ABC):
     def to_pandas(self) -> Any:
         return self.to_polars().to_pandas()
 
+    @overload
+    def to_html(self, path: None = None) -> str: ...
+    @overload
+    def to_html(self, path: str | os.PathLike[str]) -> None: ...
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """Write a report that works offline; without `path`, give it as text."""
+        from truerate.report import html
+
+        document = html.render(self.view(), self.page(), self._call, whole=True)
+        if path is None:
+            return document
+        html.write(document, path)
+        return None
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the main chart, on these matplotlib axes if given, and return its figure."""
+        from truerate.report import charts
+
+        return charts.plot(self.page().main, self.view().headline, ax)
+
+    def _repr_html_(self) -> str:
+        from truerate.report import html
+
+        return html.render(self.view(), self.page(), self._call, whole=False)
+
     def __repr__(self) -> str:
         from truerate.report.terminal import render
 
         return render(self.view(), width=120).plain
+
+
+def recorded(function: Callable[P, R]) -> Callable[P, R]:
+    """Have a public function's result remember the call, for its report; but none of the data."""
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> R:
+        result = function(*arguments, **keywords)
+        words = []
+        for name, given in signature.bind(*arguments, **keywords).arguments.items():
+            names = isinstance(given, list | tuple) and all(
+                isinstance(own, str) for own in given[:1]
+            )
+            if name in _TABLES or not (
+                (names and name not in _PER_ROW) or isinstance(given, str | Real)
+            ):
+                words += [f"{name}=…"] * (given is not None)
+            elif given != signature.parameters[name].default:
+                words.append(f"{name}={given!r}")
+        object.__setattr__(result, "_call", f"{function.__name__}({', '.join(words)})")
+        return result
+
+    return call
 
 
 def plain(value: Any) -> Any:

@@ -14,8 +14,12 @@ def noun(measure: str) -> str:
     return _NOUNS.get(measure, measure)
 
 
+def in_percent(measure: str) -> bool:
+    return measure in _PERCENTS
+
+
 def formatter(measure: str) -> Callable[[float | None], str]:
-    return percent if measure in _PERCENTS else number
+    return percent if in_percent(measure) else number
 
 
 def mix_words(shares: dict[str, float], overall: dict[str, float]) -> str:

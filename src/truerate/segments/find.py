@@ -18,9 +18,10 @@ from truerate.measures.mix import Mix
 from truerate.measures.rate import Rate
 from truerate.measures.weakness import weakness
 from truerate.progress import advance
-from truerate.report.view import percent
-from truerate.results.wording import formatter, noun
+from truerate.results.base import recorded
+from truerate.results.wording import in_percent, noun
 from truerate.segments.flagged import Referee
+from truerate.segments.page import stories
 from truerate.segments.pipeline import MAX_TOP, Adds, Options, run
 from truerate.segments.result import Segment, Segments
 from truerate.shares.flags import Checked, read_checked
@@ -30,6 +31,7 @@ from truerate.tables.predictions import read_predictions
 from truerate.tables.table import Names
 
 
+@recorded
 def find_segments(
     data: Any,
     failure: Any = None,
@@ -109,6 +111,7 @@ def find_segments(
     )
 
 
+@recorded
 def find_weak_spots(
     data: Any,
     truth: Any = None,
@@ -152,9 +155,7 @@ def find_weak_spots(
     )
     metric = metric or model.default_metric(by_score=prediction is None and threshold is None)
     if baseline is not None:
-        baseline = (check_fraction if formatter(metric) is percent else check_number)(
-            "baseline", baseline
-        )
+        baseline = (check_fraction if in_percent(metric) else check_number)("baseline", baseline)
     model.check_positive([metric])
     measure = weakness(model, metric, beta, baseline, given, lowest)
     words = f"F{beta:g}" if metric == "f1" else noun(metric)
@@ -224,4 +225,6 @@ def _search(
         _lowest=lowest,
         _searched=findings.searched,
         _labels=findings.labels,
+        _cases=float(totals[1]) if is_rate else 0.0,
+        _stories=stories(findings.explanations, observed.table, findings.columns),
     )

@@ -53,6 +53,7 @@ class Referee:
             tpr=float(self.checked.overall.tpr),
             fpr=float(self.checked.overall.fpr),
             left_out=flags.left_out + self.checked.left_out,
+            _stories=[],
             _labels=[segment.description for segment in shown],
         )
 

@@ -13,6 +13,7 @@ from truerate.measures.base import Measure
 from truerate.progress import advance
 from truerate.segments import listing
 from truerate.segments.candidates import Candidates
+from truerate.segments.explain import Explanation, explain
 from truerate.segments.giveaways import find_giveaways
 from truerate.segments.listing import Listed
 from truerate.segments.prices import Prices
@@ -65,6 +66,9 @@ class Findings:
     found: int = 0
     more: bool = False
     exhaustive: bool = True
+    columns: list[str] = field(default_factory=list)
+    """Those that were searched."""
+    explanations: list[Explanation] = field(default_factory=list)
 
 
 def run(
@@ -91,14 +95,14 @@ def run_coded(
     if not (coding.features and measure.screens):
         return findings
     advance("Counting", 0.4)
-    setting = _setting(coding, measure, options, units)
+    setting, batch = _setting(coding, measure, options, units)
     if leaks := listing.ranked(setting, listing.measured(setting, find_giveaways(setting)), False):
         leaking = [coding.features[own.entry.proposal.rule[0].feature].column for own in leaks]
         skipped = coding.skipped | dict.fromkeys(leaking, "giveaway")
         findings = Findings(skipped, True, [_described(setting, own) for own in leaks])
         if not (coding := coding.without(leaking)).features:
             return findings
-        setting = _setting(coding, measure, options, units)
+        setting, batch = _setting(coding, measure, options, units)
 
     survey = Survey(setting, measure.sums.shape[1])
     by_excess = options.sort == "excess"
@@ -120,6 +124,8 @@ def run_coded(
         segments=[_described(setting, own) for own in listed],
         labels=[_phrase(setting, own.entry, places).words for own in listed],
         covered=setting.source.count([together])[0] if rules else None,
+        columns=list(dict.fromkeys(feature.column for feature in coding.features)),
+        explanations=[] if options.quick else explain(setting, batch, listed),
         found=found,
         more=more,
         exhaustive=not setting.candidates.partial,
@@ -153,7 +159,9 @@ def _adding(setting: Setting, entries: list[Entry], adds: Adds) -> list[Entry]:
     return [entry for entry in entries if frozenset(entry.proposal.rule) not in idle]
 
 
-def _setting(coding: Coding, measure: Measure, options: Options, units: Ints | None) -> Setting:
+def _setting(
+    coding: Coding, measure: Measure, options: Options, units: Ints | None
+) -> tuple[Setting, Batch]:
     keys = {
         name: own for name, own in (("cell", measure.cells), ("unit", units)) if own is not None
     }
@@ -164,7 +172,9 @@ def _setting(coding: Coding, measure: Measure, options: Options, units: Ints | N
         int(keys[name].max()) + 1 if name in keys else 0 for name in ("cell", "unit")
     )
     totals = measure.sums.sum(axis=1)
-    return Setting(InMemory([batch]), measure, candidates, options.alpha, totals, cells, unit_count)
+    return Setting(
+        InMemory([batch]), measure, candidates, options.alpha, totals, cells, unit_count
+    ), batch
 
 
 def _described(setting: Setting, listed: Listed) -> Figures:

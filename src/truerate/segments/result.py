@@ -1,15 +1,18 @@
 """The result of a search."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import polars as pl
 
 from truerate.arrays import Bools
 from truerate.files.load import load
-from truerate.report.view import Section, View, counted, p_value, percent, rough_percent
+from truerate.report.page import Page
+from truerate.report.view import Intervals, Section, View, counted, p_value, percent, rough_percent
 from truerate.results.base import Record, Result, optional, row_notes, skipped_notes
-from truerate.results.wording import formatter, mix_words, noun
+from truerate.results.wording import formatter, in_percent, mix_words, noun
+from truerate.segments import page as parts
 from truerate.tables import sql
 
 _GIVEAWAYS = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
@@ -99,6 +102,8 @@ class Segments(Result):
     _lowest: bool
     _searched: bool
     _labels: list[str]
+    _cases: float
+    _stories: list[parts.Story]
 
     @property
     def alarming(self) -> bool:
@@ -118,6 +123,27 @@ class Segments(Result):
             self._section(title, segments) for title, segments in listed.items() if segments
         ]
         return View(self._headline(), self._context(), sections, self._notes())
+
+    def page(self) -> Page:
+        what, segments, charts = noun(self.measure), self.segments, []
+        prior = (
+            0.0
+            if self.measure == "mix"
+            else self.overall
+            if self.baseline is None
+            else self.baseline
+        )
+        if segments:
+            usual = 0.0 if self.measure == "mix" else self.overall
+            charts.append(parts.size_chart(segments, usual, self.measure, what))
+        if self._stories and self.failures:
+            charts.append(parts.coverage_chart(self._stories, self.failures, self._cases))
+        if segments and segments[0].excess is not None:
+            charts.append(parts.strength_chart(segments, prior, self.strength, self.measure, what))
+        told = zip_longest(segments, self._stories)
+        details = [parts.detail(segment, story, self.measure, what) for segment, story in told]
+        main = self._section("", segments or self.giveaways).chart if self.alarming else None
+        return Page("Segments", main, charts, details, parts.GLOSSARY)
 
     def _headline(self) -> str:
         if not self._searched:
@@ -169,7 +195,13 @@ class Segments(Result):
         labels = self._labels if numbered else [segment.description for segment in segments]
         cells = [self._cells(segment) for segment in segments]
         rows = [[label, *own.values()] for label, own in zip(labels, cells, strict=True)]
-        return Section(title, ["segment", *cells[0]], rows, numbered, self.measure == "mix")
+        is_mix, points = (
+            self.measure == "mix",
+            [(s.value, s.smoothed, s.low, s.high) for s in segments],
+        )
+        names, usual = (noun(self.measure), "smoothed"), None if is_mix else self.overall
+        chart = Intervals("Segments", labels, points, names, usual, in_percent(self.measure))
+        return Section(title, ["segment", *cells[0]], rows, numbered, is_mix, chart)
 
     def _cells(self, segment: Segment) -> dict[str, str]:
         show, cells = formatter(self.measure), {"rows": f"{segment.rows:,}"}

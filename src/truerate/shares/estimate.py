@@ -8,6 +8,7 @@ import polars as pl
 
 from truerate.errors import InputError, check_choice, check_fraction, check_whole
 from truerate.progress import advance
+from truerate.results.base import recorded
 from truerate.results.groups import key_dicts, key_label
 from truerate.shares.estimators import Sampler
 from truerate.shares.plan import Evidence, solve
@@ -26,6 +27,7 @@ _ENOUGH_REVIEWED = 20
 """With fewer new rows of known truth than this, a group is better served by a labelled table."""
 
 
+@recorded
 def adjusted_count(
     positives: int,
     rows: int,
@@ -63,6 +65,7 @@ def adjusted_count(
     return assemble(evidence, answer, sampler, pl.DataFrame(), 1, {"labelled": 0, "new": 0})
 
 
+@recorded
 def estimate_share(
     new: Any,
     labelled: Any = None,

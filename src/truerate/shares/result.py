@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from truerate.arrays import Floats
-from truerate.report.view import Section, View, counted, percent
+from truerate.report.page import Curves, Page, Series
+from truerate.report.view import Intervals, Section, View, counted, percent
 from truerate.results.base import Record, Result
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
 from truerate.shares.checks import Check
@@ -18,6 +19,16 @@ from truerate.shares.plan import Answer, Evidence
 Figure = Any
 """A number; with more than two classes and no `positive`, a dict from each class to its number."""
 
+_GLOSSARY = (
+    ("Counted", "The share of rows that the classifier put in the class. Its errors bias this."),
+    ("Corrected", "The share after allowing for those errors."),
+    ("TPR, FPR", "How often the classifier flags a true positive, and a true negative."),
+    (
+        "Interval",
+        "It carries the noise of the new rows and of the error rates, and widens if a check fails.",
+    ),
+    ("Caution", "These are shares of many rows. They say nothing of a single case."),
+)
 _FIGURES = ("counted", "share", "low", "high", "change", "change_low", "change_high")
 
 
@@ -93,8 +104,6 @@ class Shares(Result):
             level,
             *["change", level] * changes,
         ]
-        notes += [("Passed: " if own.passed else "FAILED: ") + own.message for own in self.checks]
-        notes += [self.advice] if self.advice else []
         notes += [
             f"Left out: {counted(rows_out, name + ' row')} with a missing value or no weight."
             for name, rows_out in self.left_out.items()
@@ -103,7 +112,50 @@ class Shares(Result):
         rates = ""
         if isinstance(self.tpr, float):
             rates = f"TPR {percent(self.tpr)}, FPR {percent(self.fpr)}. "
-        return View(self._headline(lines), rates + self.reason, [Section("", header, rows)], notes)
+        points = [
+            tuple(lines[at][1][name] for name in ("share", "counted", "low", "high"))
+            for at in places
+        ]
+        chart = Intervals(
+            "Shares", [row[0] for row in rows], points, ("corrected", "counted"), None, True
+        )
+        return View(
+            self._headline(lines),
+            f"{rates}{self.reason} {self.advice}".strip(),
+            [Section("", header, rows, chart=chart)],
+            notes,
+            [(own.passed, own.message) for own in self.checks],
+        )
+
+    def page(self) -> Page:
+        groups, charts = self.groups, []
+        if len(groups) > 2 and self.positive is not None and self._by.width == 1:
+            x, (seen, share, low, high) = (
+                range(len(groups)),
+                ([own[name] for own in groups] for name in _FIGURES[:4]),
+            )
+            series = [
+                Series("band", x, (low, high)),
+                Series("line", x, share, "corrected"),
+                Series("line", x, seen, "counted", 1),
+            ]
+            ticks = [key_label(own.group) for own in groups]
+            charts.append(
+                Curves(
+                    "Counted against corrected",
+                    self._by.columns[0],
+                    "share",
+                    series,
+                    "y",
+                    ticks=ticks,
+                )
+            )
+        return Page(
+            "Shares",
+            charts[0] if charts else self.view().sections[0].chart,
+            charts,
+            glossary=_GLOSSARY,
+        )
 
     def _headline(self, lines: list[tuple[int, dict[str, Any]]]) -> str:
         failed = sum(not check.passed for check in self.checks)

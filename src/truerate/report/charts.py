@@ -1,0 +1,188 @@
+"""Draws charts with matplotlib."""
+
+import io
+import re
+import textwrap
+import warnings
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from truerate.report.page import Bars, Chart, Curves
+from truerate.report.terminal import printable
+from truerate.report.view import Intervals
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+"""Okabe and Ito's, which readers with any kind of colour blindness can tell apart."""
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
+_INK, _FAINT, _GRID = "#1f2933", "#616e7c", "#e4e7eb"
+_IN_CSS = {_INK: "ink", _FAINT: "faint", _GRID: "line"} | {
+    own: f"c{at}" for at, own in enumerate(COLOURS)
+}
+
+
+def plot(chart: Chart | None, headline: str, ax: Any) -> Any:
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(8, _height(chart, 4.5)), layout="constrained")
+    if chart is None:
+        ax.text(0.5, 0.5, _label(headline, 50, 3), ha="center", va="center", transform=ax.transAxes)
+        ax.set_axis_off()
+    else:
+        _draw(chart, ax, 40)
+        ax.set_title(_label(chart.title, 50, 2), loc="left", color=_INK)
+    return ax.get_figure(root=True)
+
+
+def svg(chart: Curves | Bars) -> str:
+    """For use inside a page: it has no style sheet of its own, and takes the page's colours."""
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "truerate", "font.size": 9}
+    with matplotlib.rc_context(matplotlib.rcParamsDefault | settings), warnings.catch_warnings():
+        # The browser draws the text, with fonts that matplotlib may not have.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure((4.4, _height(chart, 3.0)), layout="constrained")
+        _draw(chart, figure.subplots(), 24)
+        figure.savefig(text := io.StringIO(), format="svg", transparent=True)
+    drawing = re.sub(
+        r"<(metadata|style)\b.*?</\1>|^.*?(?=<svg)", "", text.getvalue(), flags=re.DOTALL
+    )
+    drawing = re.sub(r' (xmlns(:xlink)?|id)="(http[^"]*|\w+_\d+|matplotlib[^"]*)"', "", drawing)
+    return re.sub(r"(?<=: )#[0-9a-f]{6}", lambda m: f"var(--{_IN_CSS.get(m[0], 'ink')})", drawing)
+
+
+def _height(chart: Chart | None, usual: float) -> float:
+    if isinstance(chart, Intervals):
+        return 1.4 + 0.45 * len(chart.labels)
+    return 1.0 + 0.3 * len(chart.labels) if isinstance(chart, Bars) else usual
+
+
+def _label(text: str, width: int, lines: int = 1) -> str:
+    """Short enough to fit, and not taken for mathematics."""
+    text = printable(text)
+    if len(text) > width * lines - 4 * (lines - 1):
+        # The end of a long name is often all that tells it from the next.
+        keep = width * lines - 6 * (lines - 1) - 1
+        text = f"{text[: keep * 2 // 3]}…{text[-(keep // 3) :]}"
+    return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
+
+
+def _draw(chart: Chart, ax: Any, label_width: int) -> None:
+    if isinstance(chart, Curves):
+        _curves(chart, ax)
+    else:
+        lines = 2 if isinstance(chart, Intervals) else 1
+        if isinstance(chart, Intervals):
+            _intervals(chart, ax)
+        else:
+            _bars(chart, ax)
+        ax.set_yticks(
+            range(len(chart.labels)), [_label(own, label_width, lines) for own in chart.labels]
+        )
+        ax.set_ylim(len(chart.labels) - 0.5, -0.5)
+        _format(ax.xaxis, chart.percent)
+    ax.grid(axis="both" if isinstance(chart, Curves) else "x", color=_GRID)
+    ax.set_axisbelow(True)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(which="both", length=0, labelcolor=_FAINT)
+    handles, labels = ax.get_legend_handles_labels()
+    if len(labels) > 1:
+        labels = [_label(own.removeprefix(" "), 20) for own in labels]
+        columns = 2 if max(map(len, labels)) > 10 else 4
+        ax.legend(
+            handles, labels, ncols=columns, frameon=False, labelcolor=_INK, columnspacing=1,
+            loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0,
+        )  # fmt: skip
+
+
+def _format(axis: Any, percent: bool) -> None:
+    def words(value: float, _: object) -> str:
+        return (
+            f"{value * 100:.4g}%"
+            if percent
+            else f"{value:,.0f}"
+            if 1e3 <= abs(value) < 1e9
+            else f"{value:.4g}"
+        )
+
+    axis.set_major_formatter(ticker.FuncFormatter(words))
+    axis.set_minor_formatter(ticker.NullFormatter())
+    is_log = axis.get_scale() == "log"
+    axis.set_major_locator(
+        ticker.LogLocator(numticks=6) if is_log else ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10])
+    )
+
+
+def _intervals(chart: Intervals, ax: Any) -> None:
+    places = np.arange(len(chart.labels))
+    filled, hollow, low, high = np.array(chart.points, np.float64).T
+    ax.hlines(places, low, high, color=COLOURS[0], linewidth=2)
+    ax.plot(filled, places, "o", color=COLOURS[0], label=chart.names[0])
+    ax.plot(hollow, places, "D", color=COLOURS[1], fillstyle="none", label=chart.names[1])
+    if chart.reference is not None:
+        ax.axvline(chart.reference, color=_FAINT, linestyle="--", linewidth=1, label="overall")
+
+
+def _bars(chart: Bars, ax: Any) -> None:
+    places, height = np.arange(len(chart.labels)), 0.8 / len(chart.series)
+    for at, (name, values) in enumerate(chart.series.items()):
+        ax.barh(places - 0.4 + height * (at + 0.5), values, height, color=COLOURS[at], label=name)
+
+
+def _curves(chart: Curves, ax: Any) -> None:
+    if chart.log_x:
+        ax.set_xscale("log")
+    for own in chart.series:
+        # A legend skips a label that starts with an underscore.
+        colour, label = COLOURS[own.colour], own.label and f" {own.label}"
+        if own.kind == "band":
+            ax.fill_between(own.x, *own.y, color=colour, alpha=0.18, linewidth=0, label=label)
+        elif own.kind == "points":
+            crowded = len(own.x) > 100
+            ax.plot(
+                own.x,
+                own.y,
+                "o",
+                color=colour,
+                ms=3 if crowded else 5,
+                alpha=0.5 if crowded else 1,
+                label=label,
+            )
+        elif own.kind == "guide":
+            ax.plot(own.x, own.y, "--", color=_FAINT, linewidth=1, label=label)
+        else:
+            ax.plot(
+                own.x,
+                own.y,
+                color=colour,
+                linestyle=_DASHES[own.colour],
+                linewidth=1.6,
+                label=label,
+            )
+    ax.margins(0.07)
+    _format(ax.xaxis, "x" in chart.percent)
+    _format(ax.yaxis, "y" in chart.percent)
+    if chart.log_x and np.ptp(np.log10(ax.get_xlim())) < 1.3:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+    if chart.ticks:
+        step = -(-len(chart.ticks) * (min(max(map(len, chart.ticks)), 12) + 2) // 40)
+        ax.set_xticks(
+            range(0, len(chart.ticks), step), [_label(own, 12) for own in chart.ticks[::step]]
+        )
+    ax.set_xlabel(_label(chart.x_label, 50), color=_FAINT)
+    ax.set_ylabel(_label(chart.y_label, 32), color=_FAINT)
+    for own in chart.series:
+        _name_points(ax, own.x, own.y, own.names)
+
+
+def _name_points(ax: Any, x: Any, y: Any, names: Any) -> None:
+    ax.autoscale_view()
+    taken: list[Any] = []
+    for at, name in enumerate(names):
+        place = (ax.transScale + ax.transLimits).transform((x[at], y[at]))
+        if all(np.abs(place - other).max() > 0.08 for other in taken):
+            ax.annotate(name, (x[at], y[at]), (3, 3), textcoords="offset points", color=_INK)
+            taken.append(place)

@@ -1,0 +1,68 @@
+import matplotlib
+import polars as pl
+import pytest
+from matplotlib import pyplot
+from report.samples import KINDS, sample
+from typer.testing import CliRunner
+
+import truerate as tr
+from truerate.cli import app
+from truerate.demo import FLIGHTS
+
+matplotlib.use("agg")
+
+
+@pytest.mark.filterwarnings("ignore:Glyph .* missing")
+@pytest.mark.parametrize("kind", KINDS)
+def test_plot_gives_a_figure_and_takes_axes(kind):
+    figure, (_, ax) = pyplot.subplots(1, 2)
+    assert sample(kind).plot(ax) is figure
+    assert ax.has_data() or ax.texts
+    sample(kind).plot().canvas.draw()
+    pyplot.close("all")
+
+
+def test_the_flights_report_is_small_however_many_rows_there_are():
+    flights = pl.read_parquet(FLIGHTS, columns=["carrier", "origin", "distance", "cancelled"])
+    sizes = [
+        len(tr.find_segments(own, "cancelled", top=3).to_html()) for own in (flights[::8], flights)
+    ]
+    assert sizes[1] < 1.2 * sizes[0]
+    assert len(sample("flights").to_html().encode()) < 500_000
+
+
+def test_example_rows_hold_only_searched_columns():
+    table = {
+        "host": ["aa", "bb"] * 100,
+        "failed": [1, 0, 0, 0] * 50,
+        "email": ["x@secret.example"] * 200,
+    }
+    table["token"] = [f"secret{row}" for row in range(200)]
+    html = tr.find_segments(table, "failed", exclude="email").to_html()
+    assert "Example rows" in html
+    assert "secret" not in html
+
+
+def test_a_report_is_never_written_over_data(tmp_path):
+    for name in ("data.csv", "data.html"):
+        (path := tmp_path / name).write_text("g,failed\na,1\nb,0\n")
+        command = ["rates", str(path), "--failure", "failed", "--report"]
+        refused = CliRunner().invoke(app, [*command, str(path)])
+        assert (refused.exit_code, path.read_text()) == (2, "g,failed\na,1\nb,0\n")
+    assert CliRunner().invoke(app, [*command, str(tmp_path / "out.html")]).exit_code == 0
+    assert "group_rates(data=…, failure=&#39;failed&#39;)" in (tmp_path / "out.html").read_text(
+        "utf-8"
+    )
+
+
+def test_a_failed_write_leaves_the_old_report_and_nothing_else(tmp_path, monkeypatch):
+    (path := tmp_path / "report.html").write_text("old")
+
+    def full_disk(self, text, encoding):
+        self.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(type(path), "write_text", full_disk)
+    with pytest.raises(tr.InputError, match="No space left"):
+        sample("counts").to_html(path)
+    assert [(own.name, own.read_text()) for own in tmp_path.iterdir()] == [("report.html", "old")]
