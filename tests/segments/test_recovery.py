@@ -66,6 +66,13 @@ def test_a_mild_parent_is_listed_apart_from_its_severe_child():
     assert_exact(table, result, table["failed"].to_numpy())
 
 
+def test_steps_on_one_column_read_as_ranges_and_lists_of_their_own():
+    table = planted(TABLE, 0.03, {"heat >= 70": 0.2, "heat >= 85": 0.7})
+    result = tr.find_segments(table, "failed")
+    assert [segment.description for segment in result.segments] == ["heat >= 85", "70 <= heat < 85"]
+    assert_exact(table, result, table["failed"].to_numpy())
+
+
 def test_a_proxy_is_not_listed_beside_the_cause():
     noise = np.random.default_rng(3).normal(0, 5, len(TABLE))
     table = planted(TABLE.with_columns(gauge=pl.col("heat") + noise), 0.05, {"heat >= 75": 0.3})

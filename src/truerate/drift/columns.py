@@ -115,13 +115,11 @@ def compare(feature: Feature, counts: Floats) -> ColumnDrift:
 def distributions(feature: Feature, counts: Floats) -> Bars:
     """Both tables' shares, in a few bins or at the values that changed most."""
     shares, size = counts / counts.sum(axis=1, keepdims=True), feature.size
+    title = feature.column
     if feature.roundness is None:
         codes = np.sort(np.argsort(-np.abs(shares[1] - shares[0])[:size], kind="stable")[:_BARS])
         bins = {str(feature.value(int(code))): shares[:, code] for code in codes}
-        if size > _BARS:
-            bins[f"({size - _BARS:,} others)"] = shares[:, :size].sum(axis=1) - shares[
-                :, codes
-            ].sum(axis=1)
+        title += f": the {_BARS} most changed of {size:,} values" * (size > _BARS)
     else:
         spans = pairwise(round_grid(feature.rows, feature.roundness, _BARS).tolist())
         words = feature.subject.words
@@ -134,7 +132,7 @@ def distributions(feature: Feature, counts: Floats) -> Bars:
     if feature.has_missing:
         bins["(missing)"] = shares[:, size]
     before, after = np.array(list(bins.values())).T.tolist()
-    return Bars(feature.column, list(bins), {"reference": before, "current": after})
+    return Bars(title, list(bins), {"reference": before, "current": after})
 
 
 def _only_in(feature: Feature, present: Floats, side: int) -> list[Any]:

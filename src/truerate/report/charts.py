@@ -162,11 +162,12 @@ def _curves(chart: Curves, ax: Any) -> None:
                 linewidth=1.6,
                 label=label,
             )
-    ax.margins(0.07)
+    ax.margins(0.07, 0.1)
     _format(ax.xaxis, "x" in chart.percent)
     _format(ax.yaxis, "y" in chart.percent)
-    if chart.log_x and np.ptp(np.log10(ax.get_xlim())) < 1.3:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+    if chart.log_x and (decades := np.ptp(np.log10(ax.get_xlim()))) < 2.2:
+        few = ticker.MaxNLocator(4, integer=True)
+        ax.xaxis.set_major_locator(few if decades < 1 else ticker.LogLocator(subs=(1, 3)))
     if chart.ticks:
         step = -(-len(chart.ticks) * (min(max(map(len, chart.ticks)), 12) + 2) // 40)
         ax.set_xticks(
@@ -179,10 +180,16 @@ def _curves(chart: Curves, ax: Any) -> None:
 
 
 def _name_points(ax: Any, x: Any, y: Any, names: Any) -> None:
+    """Each name goes above its point, unless another point or name is there."""
+    if not names:
+        return
     ax.autoscale_view()
-    taken: list[Any] = []
+    points = (ax.transScale + ax.transLimits).transform(np.column_stack([x, y]))
+    taken = list(points)
     for at, name in enumerate(names):
-        place = (ax.transScale + ax.transLimits).transform((x[at], y[at]))
-        if all(np.abs(place - other).max() > 0.08 for other in taken):
-            ax.annotate(name, (x[at], y[at]), (3, 3), textcoords="offset points", color=_INK)
-            taken.append(place)
+        spot = points[at] + [0, 0.065]
+        if (np.abs(np.array(taken) - spot) > [0.05, 0.06]).any(axis=1).all():
+            ax.annotate(
+                name, (x[at], y[at]), (0, 5), textcoords="offset points", ha="center", color=_INK
+            )
+            taken.append(spot)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from truerate.arrays import Bools
+from truerate.counting.batch import Condition, Rule
 from truerate.counting.overlaps import Pieces
 from truerate.counting.source import in_step
 from truerate.segments.setting import Entry, Proposal, Setting
+from truerate.tables.features import spans_of
 
 NESTED = 0.7
 """Two segments are nested if this share of the smaller lies in the larger."""
@@ -77,6 +79,25 @@ def shortlist(setting: Setting, found: Sequence[Entry], top: int, by_excess: boo
     # A segment need not leave out the rows of one that is not shown.
     entries = _apart(pieces, member, [entry for entry in found if entry.proposal in shown])
     return ranked(setting, entries, by_excess)
+
+
+def simplified(setting: Setting, entry: Entry) -> tuple[Rule, list[Rule]]:
+    """The same rows with fewer exceptions: "x >= 5, apart from x >= 8" is "5 <= x < 8"."""
+    whole, without = entry.proposal.rule, []
+    rule = dict(whole)
+    for other in (own.rule for own in entry.without):
+        differing = [own for own in other if own not in whole]
+        if len(differing) == 1 and (index := differing[0].feature) in rule:
+            own, theirs = (
+                {c for span in spans for c in range(*span)}
+                for spans in (rule[index], differing[0].spans)
+            )
+            left, feature = spans_of(own - theirs), setting.prices.features[index].feature
+            if len(left) == 1 or (left and feature.listable):
+                rule[index] = left
+                continue
+        without.append(other)
+    return tuple(Condition(*own) for own in rule.items()), without
 
 
 def _apart(pieces: Pieces, member: dict[Proposal, Bools], found: Sequence[Entry]) -> list[Entry]:

@@ -187,10 +187,11 @@ def _phrase(setting: Setting, entry: Entry, places: Mapping[Rule, str]) -> Phras
         features = setting.prices.features
         return _joined([features[index].feature.phrase(spans) for index, spans in rule])
 
-    own = of(entry.proposal.rule)
-    if not entry.without:
+    rule, without = listing.simplified(setting, entry)
+    own = of(rule)
+    if not without:
         return own
-    others = {other.rule: of(other.rule) for other in entry.without}
+    others = {other: of(other) for other in without}
     words = ", ".join(places.get(rule, f"({other.words})") for rule, other in others.items())
     outside = "".join(f" AND ({other.sql}) IS NOT TRUE" for other in others.values())
     return Phrase(f"{own.words}, apart from {words}", own.sql + outside)
