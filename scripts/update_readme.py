@@ -23,7 +23,7 @@ def main() -> None:
     readme.write_text(text, "utf-8")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1160, "height": 830})
+        page = browser.new_page(viewport={"width": 1160, "height": 880})
         page.set_content(result.to_html())
         page.screenshot(path=ROOT / "docs" / "report.png")
 

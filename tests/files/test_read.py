@@ -50,7 +50,8 @@ VARIANTS = {
     "decimal commas": SEMICOLONS,
     "thousands points": SEMICOLONS.replace("1234,5", "1.234,5"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.50"'),
-    "currency and percent": CLEAN.replace("1234.5", "$1 234.5").replace("0.25", "25%"),
+    "currency": CLEAN.replace("1234.5", "$1 234.5"),
+    "comments": "# exported\n# by, me, on, a, Monday\n" + CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "sep line": "sep=;\n" + SEMICOLONS,
     "bom": CLEAN.encode("utf-8-sig"),
@@ -79,6 +80,29 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_files_as_people_save_them(read, variant):
     assert read(VARIANTS[variant]).equals(EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("share", ["12%", "0.5"], [0.12, 0.5]),
+        ("amount", ["1,234", "999"], [1234, 999]),
+        ("amount", ["1,5", "2,25"], [1.5, 2.25]),
+        *(
+            (name, values, values)
+            for name, values in [
+                ("price", ["$12", "€12"]),
+                ("share", ["12%", "15"]),
+                ("client", ["192.168.100.200", "10.100.200.101"]),
+                ("lot", ["12E3", "4E10"]),
+                ("mobile", ["+4915112345", "+4915112346"]),
+                ("app_version", ["1.1", "1.10"]),
+            ]
+        ),
+    ],
+)
+def test_a_single_column(read, name, values, expected):
+    assert read("\n".join([name, *values]))[name].to_list() == expected
 
 
 def test_an_accent_late_in_a_long_file(read):
@@ -167,6 +191,9 @@ def test_workbooks(tmp_path):
         book.active.append(row)
     book.save(path := tmp_path / "book.xlsx")
     assert tr.read(path).equals(EXPECTED)
+    book.active.merge_cells("A4:A5")
+    book.save(path)
+    assert tr.read(path)["region"].to_list() == ["NA", "NA", "São Paulo"]
     other = book.create_sheet("Other")
     for row in (["a", "b"], [1, 2]):
         other.append(row)

@@ -18,6 +18,8 @@ from truerate.tables.table import unnamed
 
 _SAMPLE = 1 << 17
 _LONGEST_CELL = 1 << 24
+_ONE_COLUMN = re.compile(r"[^,;\t|\n]+(\n-?\d[\d.,]*)+")
+"""One name above numbers, whose commas are not separators."""
 
 
 def read_delimited(text: str, totals: str | None, source: str) -> tuple[pl.DataFrame, str]:
@@ -47,6 +49,8 @@ def _sniffed(head: str, declared: str | None) -> dict[str, Any]:
 
     # Titles are no guide to the dialect, and the sniffer leans on the first lines.
     lines = [line for line in head.split("\n")[:HEAD] if line.strip()]
+    if not declared and _ONE_COLUMN.fullmatch("\n".join(lines)):
+        declared = "\t"
     marks = sorted(len(re.findall("[,;\t|]", line)) for line in lines)
     first = next(
         (

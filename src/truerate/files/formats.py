@@ -7,6 +7,11 @@ MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "–", 
 
 BOOLEANS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
 
+CODE = r"^[+-]?0\d|^\+\d{9}|^\d+E\d+$"
+"""Reads as a number, but is a postcode, a phone number or a lot."""
+ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$"
+CODE_NAME = r"(?i)(^|[\W_])(version|release|phone|ip)$"
+
 CURRENCY = r"[$€£¥₹]"
 _SPACES = "[ \u00a0\u202f'’]"
 

@@ -31,9 +31,22 @@ def header_place(rows: Sequence[Row]) -> int:
     for place, (row, own) in enumerate(zip(rows, filled, strict=True)):
         # A frame's index is saved under an empty name.
         spans = len(own) > len(widest) / 2 or (own and own == widest[1:])
-        if spans and (own[-1] >= widest[-1] or (len(row) == length and len(own) > 2)):
+        if (
+            spans
+            and not _is_remark(rows, filled, place)
+            and (own[-1] >= widest[-1] or (len(row) == length and len(own) > 2))
+        ):
             return place
     return filled.index(widest)
+
+
+def _is_remark(rows: Sequence[Row], filled: list[list[int]], place: int) -> bool:
+    """A comment, or a title set off by an empty row from words that stand above numbers."""
+    if rows[place][0].startswith("# "):
+        return True
+    below = [rows[at] for at in range(place + 1, len(rows)) if filled[at]][:2]
+    numeric = [any(_DATA.fullmatch(cell.strip()) for cell in row) for row in below]
+    return numeric == [False, True] and not filled[place + 1] and len(below[0]) >= len(rows[place])
 
 
 def column_names(header: Row, line: int) -> list[str]:

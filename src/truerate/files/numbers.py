@@ -2,9 +2,7 @@
 
 import polars as pl
 
-from truerate.files.formats import CURRENCY, NUMBERS, NumberFormat
-
-_CODE = r"^[+-]?0\d"
+from truerate.files.formats import ADDRESS, CODE, CURRENCY, NUMBERS, NumberFormat
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:
@@ -27,6 +25,10 @@ def readings(text: pl.Series) -> dict[str, pl.Series]:
         .str.replace(r"^\((.+)\)$", "-${1}")
     )
     percent, bare = bare.str.ends_with("%"), bare.str.replace(r"\s*%$", "")
+    currencies = text.str.extract(f"({CURRENCY})").drop_nulls().n_unique()
+    mixed = percent.any() and not (percent | bare.str.contains(r"^(0([.,]\d+)?|1)$")).all()
+    if currencies > 1 or mixed or text.str.contains(ADDRESS).all():
+        return {}
     found = {own.decimal: _read(bare, own) for own in NUMBERS}
     if percent.any():
         # Shifting the exponent gives exactly what the same share gives when written as a fraction.
@@ -51,8 +53,10 @@ def _read(text: pl.Series, spelling: NumberFormat) -> pl.Series | None:
 
 def _holds_codes(text: pl.Series, numbers: pl.Series) -> bool:
     """01234 is a code, and so is a whole number too long for 64 bits."""
-    zeros = text.filter(text.str.starts_with("0"))
-    if zeros.str.contains(_CODE).any():
+    if (
+        text.head(1000).str.contains(CODE).any()
+        or text.filter(text.str.starts_with("0")).str.contains(CODE).any()
+    ):
         return True
     return numbers.dtype.is_float() and bool(
         text.filter(numbers.abs() >= 2**63).str.contains(r"^-?\d+$").any()

@@ -70,7 +70,13 @@ def _records_of(document: Any) -> list[dict[str, Any]]:
     if isinstance(document, dict):
         lists = [own for own in document.values() if isinstance(own, list) and own]
         tables = [own for own in lists if isinstance(own[0], dict)]
-        if len(tables) == 1:
+        columns = [own for own in document.values() if isinstance(own, dict) and "0" in own]
+        if columns and len(columns) == len(document):
+            # As pandas writes a frame: each column an object by row number.
+            document = [
+                {name: own.get(row) for name, own in document.items()} for row in columns[0]
+            ]
+        elif len(tables) == 1:
             document = tables[0]
         elif not tables and len(lists) == len(document) and len(set(map(len, lists))) == 1:
             document = [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]

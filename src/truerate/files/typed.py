@@ -1,5 +1,6 @@
 """Gives each text column its type. What one column leaves open, the others may settle."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import polars as pl
 
 from truerate.errors import InputError, listing
 from truerate.files import dates, numbers
-from truerate.files.formats import BOOLEANS, MISSING, SERIAL_DAYS
+from truerate.files.formats import BOOLEANS, CODE_NAME, MISSING, SERIAL_DAYS
 from truerate.files.options import Options, note
 from truerate.tables.distinct import distinct
 from truerate.tables.readings import TIME_NAME
@@ -37,6 +38,7 @@ def typed(
 ) -> pl.DataFrame:
     """`codes` stay text. `usual_mark` is the decimal mark that this kind of file has, if it has
     one."""
+    codes = {*codes, *(name for name in frame.columns if re.search(CODE_NAME, name))}
     texts = [own for own in frame if own.dtype == pl.String]
     found = spread(
         lambda own: _column(unnamed(own), own.name in codes),

@@ -1,6 +1,7 @@
 """A spreadsheet's sheet, as columns of text."""
 
 import io
+import re
 from datetime import datetime
 from typing import Any
 
@@ -17,10 +18,15 @@ def read_workbook(
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        cells = _sheet(book, _chosen(book, sheet)).to_python(skip_empty_area=False)
+        chosen = _sheet(book, _chosen(book, sheet))
+        cells = chosen.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"it is no workbook that can be opened: {first_line(error)}") from error
     rows = [[_text(cell) for cell in row] for row in cells]
+    # A label merged down over several rows belongs to each of them.
+    for (top, left), (bottom, _) in chosen.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if rows and left < len(rows[0]) else ():
+            row[left] = rows[top][left]
     place = header_place(rows[:HEAD])
     names = column_names(rows[place], place + 1)
     frame = pl.DataFrame(rows[place + 1 :], dict.fromkeys(names, pl.String), orient="row")
@@ -28,7 +34,7 @@ def read_workbook(
 
 
 def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+    return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 def _chosen(book: Any, sheet: str | int | None) -> str:
@@ -52,4 +58,7 @@ def _chosen(book: Any, sheet: str | int | None) -> str:
 def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
+    if isinstance(cell, float) and re.fullmatch(r"-?\d+\.\d{3}", str(cell)):
+        # One more digit, so that this point can never be taken to mark thousands.
+        return f"{cell}0"
     return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)

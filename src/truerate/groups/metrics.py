@@ -92,6 +92,9 @@ def group_metrics(
         found = dict(_of_labels(groups, model, wanted, beta))
         found |= dict(_of_scores(groups, model, wanted, rankings))
     figures = {key: around(*own) for key, (_, own) in found.items()}
+    # What is undefined on the whole table has no prior to be smoothed toward.
+    undefined = Figures(*np.full((4, groups.size), np.nan))
+    figures |= {key: undefined for key, (overall, _) in found.items() if np.isnan(overall)}
     if given == 0 and not of_std:
         # The raw values differ only in which classes a mean is over.
         figures = {

@@ -90,7 +90,7 @@ class Groups:
         own, freedom = np.bincount(self.group, squares, self.size), rows - 1
         usual = float(own.sum() / freedom.sum() if freedom.any() else values.var())
         # A few rows say little of their own variance, least of all under a heavy tail.
-        variance = shrink(own, freedom, usual, 8.0)
+        variance = shrink(own, freedom, usual if len(values) > 1 else np.nan, 8.0)
         effects = self.effects(part_totals, part_rows, variance)
         independent = (rows - lost) / effects
         used, wary = self._choose(
