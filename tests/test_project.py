@@ -23,6 +23,7 @@ LAYERS = [
         "groups",
         "drift",
         "columns",
+        "models",
     ),
     *("__init__", "demo", "cli", "__main__"),
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import truerate
-from truerate.cli import columns, demo, models, segments, shares
+from truerate.cli import columns, demo, models, segments, shares, tree
 from truerate.cli.command import command
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for job, check in (
     (models.metrics, None),
     (models.drift, "the tables have drifted"),
     (shares.share, "a check fails"),
+    (tree.tree, None),
     (columns.columns, None),
 ):
     app.command()(command(job, check))

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from truerate.report.page import Bars, Chart, Curves
+from truerate.report.page import Bars, Chart, Curves, Outline
 from truerate.report.terminal import printable
 from truerate.report.view import Intervals
 
@@ -19,6 +19,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 """Okabe and Ito's, which readers with any kind of colour blindness can tell apart."""
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
 _INK, _FAINT, _GRID = "#1f2933", "#616e7c", "#e4e7eb"
+_MOST_NODES = 40
 _IN_CSS = {_INK: "ink", _FAINT: "faint", _GRID: "line"} | {
     own: f"c{at}" for at, own in enumerate(COLOURS)
 }
@@ -32,6 +33,8 @@ def plot(chart: Chart | None, headline: str, ax: Any) -> Any:
     if chart is None:
         ax.text(0.5, 0.5, _label(headline, 50, 3), ha="center", va="center", transform=ax.transAxes)
         ax.set_axis_off()
+    elif isinstance(chart, Outline):
+        _outline(chart, ax)
     else:
         _draw(chart, ax, 40)
         ax.set_title(_label(chart.title, 50, 2), loc="left", color=_INK)
@@ -55,6 +58,8 @@ def svg(chart: Curves | Bars) -> str:
 
 
 def _height(chart: Chart | None, usual: float) -> float:
+    if isinstance(chart, Outline):
+        return 0.5 + 0.25 * len(chart.top(_MOST_NODES))
     if isinstance(chart, Intervals):
         return 1.4 + 0.45 * len(chart.labels)
     return 1.0 + 0.3 * len(chart.labels) if isinstance(chart, Bars) else usual
@@ -70,7 +75,7 @@ def _label(text: str, width: int, lines: int = 1) -> str:
     return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
 
 
-def _draw(chart: Chart, ax: Any, label_width: int) -> None:
+def _draw(chart: Intervals | Curves | Bars, ax: Any, label_width: int) -> None:
     if isinstance(chart, Curves):
         _curves(chart, ax)
     else:
@@ -124,6 +129,25 @@ def _intervals(chart: Intervals, ax: Any) -> None:
     ax.plot(hollow, places, "D", color=COLOURS[1], fillstyle="none", label=chart.names[1])
     if chart.reference is not None:
         ax.axvline(chart.reference, color=_FAINT, linestyle="--", linewidth=1, label="overall")
+
+
+def _outline(chart: Outline, ax: Any) -> None:
+    nodes, last_at_depth = chart.top(_MOST_NODES), {}
+    for line, (depth, words, rows, value) in enumerate(nodes):
+        last_at_depth[depth] = line
+        if depth:
+            ax.plot(
+                [depth - 1, depth - 1, depth],
+                [last_at_depth[depth - 1], line, line],
+                color=_FAINT,
+                linewidth=0.8,
+            )
+        ax.plot(depth, line, "o", color=COLOURS[0], ms=3 + 8 * (rows / nodes[0][2]) ** 0.5)
+        ax.text(
+            depth + 0.5, line, f"{_label(words, 50)}: {_label(value, 24)}", va="center", color=_INK
+        )
+    ax.set(xlim=(-0.5, 30), ylim=(len(nodes) - 0.5, -0.5))
+    ax.set_axis_off()
 
 
 def _bars(chart: Bars, ax: Any) -> None:

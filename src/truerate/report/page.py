@@ -40,7 +40,19 @@ class Bars:
     percent: bool = True
 
 
-Chart = Intervals | Curves | Bars
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    nodes: Sequence[tuple[int, str, float, str]]
+    """A tree's nodes, parents first: depth, condition, rows and prediction."""
+
+    def top(self, most: int) -> list[tuple[int, str, float, str]]:
+        """As many whole levels as have at most this many nodes."""
+        depths = sorted(node[0] for node in self.nodes)
+        return [node for node in self.nodes if len(depths) <= most or node[0] < depths[most]]
+
+
+Chart = Intervals | Curves | Bars | Outline
 
 
 @dataclass(frozen=True)

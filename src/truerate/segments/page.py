@@ -51,9 +51,7 @@ def stories(
         list(dict.fromkeys([*own.columns, *searched]))[:_EXAMPLE_COLUMNS] for own in explanations
     ]
     rows = np.concatenate([own.examples for own in explanations])
-    cells = {
-        name: without_nan(table.column(name).gather(rows)).to_list() for name in set().union(*shown)
-    }
+    cells = {name: without_nan(table.cells(name, rows)).to_list() for name in set().union(*shown)}
     ends = np.cumsum([len(own.examples) for own in explanations])
     return [
         Story(own, {name: cells[name][end - len(own.examples) : end] for name in names})

@@ -115,11 +115,7 @@ def _bins(
     has_missing = not present.all()
     if has_missing:
         numbers, weights = numbers[present], None if weights is None else weights[present]
-    if weights is None:
-        values, rows = tally(numbers)
-    else:
-        values, position = np.unique(numbers, return_inverse=True)
-        rows = np.bincount(position, weights).astype(np.float64)
+    values, rows = tally(numbers, weights)
     if len(values) + has_missing < 2:
         return "constant" if len(values) else "always missing"
 

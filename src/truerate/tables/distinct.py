@@ -33,9 +33,12 @@ def distinct(frame: pl.DataFrame) -> Distinct:
     return Distinct(values[order], place.take(found))
 
 
-def tally(numbers: Floats) -> tuple[Floats, Floats]:
+def tally(numbers: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The sorted distinct numbers, and how often each occurs. polars sorts twice as fast as
     numpy."""
+    if weights is not None:
+        values, position = np.unique(numbers, return_inverse=True)
+        return values, np.bincount(position, weights).astype(np.float64)
     ordered = pl.Series(numbers).sort().to_numpy()
     last = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=last[:-1])

@@ -38,6 +38,7 @@ def as_table(data: Any, argument: str) -> Table:
             len(data),
             lambda name: _from_pandas(data.iloc[:, at[name]]).alias(name),
             data,
+            lambda name, rows: _from_pandas(data.iloc[rows, at[name]]),
         )
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
         at = _positions(data.column_names)

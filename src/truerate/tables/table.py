@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+import numpy as np
 import polars as pl
 
-from truerate.arrays import Bools
+from truerate.arrays import Bools, Ints
 from truerate.errors import InputError, listing
 
 Names = str | Sequence[str] | None
@@ -19,6 +20,8 @@ class Table:
     column: Callable[[str], pl.Series]
     original: object
     """What the user passed, or the frame read from their file: what their functions receive."""
+    pick: Callable[[str, Ints], pl.Series] | None = None
+    """A quicker way to a few rows of a column than converting all of it."""
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
@@ -28,12 +31,18 @@ class Table:
         """These columns together, with NaN read as missing."""
         return pl.DataFrame([without_nan(self.column(name)) for name in dict.fromkeys(names)])
 
+    def cells(self, name: str, rows: Ints) -> pl.Series:
+        return self.pick(name, rows) if self.pick else self.column(name).gather(rows)
+
     def filter(self, keep: Bools) -> "Table":
         if keep.all():
             return self
         mask = pl.Series(keep)
         return replace(
-            self, height=int(keep.sum()), column=lambda name: self.column(name).filter(mask)
+            self,
+            height=int(keep.sum()),
+            column=lambda name: self.column(name).filter(mask),
+            pick=lambda name, rows: self.cells(name, np.flatnonzero(keep)[rows]),
         )
 
     def find(self, name: object) -> str | None:

@@ -1,0 +1,106 @@
+"""An estimator's X and y, checked as scikit-learn does, with strings and gaps taken as they
+come."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from truerate.arrays import Floats, Ints
+from truerate.tables.frames import as_table
+from truerate.tables.table import unnamed, without_nan
+from truerate.threads import spread
+
+
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        return tags
+
+    def _columns(self, X: Any, y: Any = "no_validation") -> list[pl.Series]:
+        """Each column as floats or as text, with null for missing. Giving `y` starts a new fit."""
+        fitting = not isinstance(y, str)
+        if not fitting:
+            check_is_fitted(self)
+        is_frame = hasattr(X, "columns") and min(X.shape) > 0
+        if not is_frame:
+            X = check_array(
+                X,
+                dtype=object if isinstance(X, list) else None,
+                ensure_all_finite=False,
+                estimator=self,
+            )
+        validate_data(self, X, y, reset=fitting, skip_check_array=True)
+        if fitting:
+            check_consistent_length(X, y)
+        steps = X.shape[0] * X.shape[1]
+        if not is_frame:
+            return spread(lambda at: _plain(_from_array(X[:, at])), range(X.shape[1]), steps)
+        table = as_table(X, "X")
+        return spread(lambda name: _plain(unnamed(table.column(name))), table.names, steps)
+
+    def _names(self) -> list[str]:
+        return list(
+            getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)])
+        )
+
+
+def _from_array(values: Any) -> pl.Series:
+    if values.dtype != object:
+        return pl.Series(np.ascontiguousarray(values))
+    present = [None if own is None or str(own) in ("nan", "<NA>", "NaT") else own for own in values]
+    if all(own is None or isinstance(own, int | float | np.number | np.bool_) for own in present):
+        return pl.Series([None if own is None else float(own) for own in present], dtype=pl.Float64)
+    return pl.Series([None if own is None else str(own) for own in present], dtype=pl.String)
+
+
+def _plain(series: pl.Series) -> pl.Series:
+    if series.dtype.is_temporal():
+        series = (
+            series.cast(pl.Datetime("us")) if series.dtype in (pl.Date, pl.Datetime) else series
+        )
+        return series.to_physical().cast(pl.Float64)
+    if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
+        return without_nan(series.cast(pl.Float64))
+    return series.cast(pl.String)
+
+
+def same_kind(series: pl.Series, is_text: bool, name: str) -> pl.Series:
+    """A column at prediction time as it was when fitting."""
+    if (series.dtype == pl.String) != is_text and series.null_count() < len(series):
+        kind = "text" if is_text else "numbers"
+        raise ValueError(f'column "{name}" held {kind} when fitting, but does not now')
+    return series.cast(pl.String if is_text else pl.Float64)
+
+
+def class_codes(y: Any) -> tuple[Any, Ints]:
+    """The sorted classes, and each row's place among them."""
+    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    return classes, codes
+
+
+def target_numbers(y: Any) -> Floats:
+    return np.asarray(
+        check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
+    )
+
+
+def row_weights(given: Any, rows: int) -> Floats:
+    weights = np.ones(rows) if given is None else np.asarray(given, np.float64)
+    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must hold one number of 0 or more for each row")
+    if not weights.any():
+        raise ValueError("sample_weight must not be zero for every row")
+    return weights

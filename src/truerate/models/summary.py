@@ -1,0 +1,126 @@
+"""`describe_tree`: a smoothed tree of a table, with a held-out score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn import metrics
+
+from truerate.errors import InputError
+from truerate.files.load import load
+from truerate.models.tree import SmoothedTreeClassifier, SmoothedTreeRegressor
+from truerate.report.page import Bars, Outline, Page
+from truerate.report.view import Section, View, counted, number
+from truerate.results.base import Result, recorded, row_notes, skipped_notes
+from truerate.tables.coding import code_table
+from truerate.tables.outcomes import finite_numbers
+from truerate.tables.table import Names, unnamed, without_nan
+
+_LEAST_ROWS, _MOST_CLASSES, _MOST_LINES = 20, 20, 80
+
+
+@dataclass(frozen=True, repr=False)
+class TreeSummary(Result):
+    target: str
+    rows: int
+    leaves: int
+    metric: str
+    score: float
+    """Of a tree grown on three quarters of the rows, on the others. The tree shown has them all."""
+    nodes: list[dict[str, Any]]
+    importances: dict[str, float]
+    skipped: dict[str, str]
+    left_out: int
+
+    def to_polars(self) -> pl.DataFrame:
+        return pl.DataFrame(self.nodes)
+
+    def view(self) -> View:
+        outline = self._outline().top(_MOST_LINES)
+        rows = [
+            ["· " * depth + words, f"{size:,.0f}", value] for depth, words, size, value in outline
+        ]
+        notes = ["Deeper nodes are in the JSON and CSV output."] * (len(outline) < len(self.nodes))
+        leaves = f"{self.leaves:,} {'leaf' if self.leaves == 1 else 'leaves'}"
+        return View(
+            f"A tree of {leaves} predicts {self.target} with a held-out {self.metric} of"
+            f" {number(self.score)}.",
+            f"{counted(self.rows, 'row')}; a quarter of them were held out for the score.",
+            [Section("", ["rule", "rows", "smoothed prediction"], rows)],
+            notes + skipped_notes(self.skipped, "Not used") + row_notes(self.left_out, 0),
+        )
+
+    def page(self) -> Page:
+        top = dict(list(self.importances.items())[:15])
+        charts = (
+            [Bars("Share of the evidence", list(top), {"share": list(top.values())})] if top else []
+        )
+        return Page("Tree", self._outline(), charts)
+
+    def _outline(self) -> Outline:
+        return Outline(self.target, [tuple(own.values()) for own in self.nodes])
+
+
+@recorded
+def describe_tree(
+    data: Any,
+    target: str,
+    *,
+    exclude: Names = None,
+    strength: float = 20.0,
+    max_depth: int | None = None,
+) -> TreeSummary:
+    """A target with more than 20 different numbers is a regression; rows without one are left
+    out."""
+    table = load(data)
+    target = table.resolve(target, "target")
+    y = without_nan(unnamed(table.column(target)))
+    table, left_out, y = table.filter(y.is_not_null().to_numpy()), y.null_count(), y.drop_nulls()
+    barred = {target, *table.resolve_all(exclude, "exclude")}
+    coding = code_table(table, [name for name in table.names if name not in barred], None)
+    X = table.frame(feature.column for feature in coding.features)
+    if table.height < _LEAST_ROWS or not X.width or y.n_unique() < 2:
+        raise InputError(
+            f"a tree needs {_LEAST_ROWS} rows, a target that varies and a column to cut"
+        )
+    is_number = y.dtype.is_numeric() and y.n_unique() > _MOST_CLASSES
+    if not is_number and y.n_unique() > 100:
+        raise InputError(f'target column "{target}" has {y.n_unique():,} classes; the most is 100')
+    truth = (
+        finite_numbers(y.alias(target), "target")
+        if is_number
+        else y.cast(pl.String).to_numpy().astype(str)
+    )
+    tree = (SmoothedTreeRegressor if is_number else SmoothedTreeClassifier)(
+        strength, max_depth=max_depth
+    )
+
+    held = np.random.default_rng(0).permutation(len(truth)) % 4 == 0
+    tree.fit(X.filter(~held), truth[~held])
+    metric, score = "R²" if is_number else "accuracy", tree.score(X.filter(held), truth[held])
+    if not is_number and y.n_unique() == len(tree.classes_) == len(set(truth[held])) == 2:
+        metric, score = (
+            "AUC",
+            metrics.roc_auc_score(truth[held], tree.predict_proba(X.filter(held))[:, 1]),
+        )
+    tree.fit(X, truth)
+    shares = sorted(
+        zip(X.columns, tree.feature_importances_.tolist(), strict=True), key=lambda own: -own[1]
+    )
+    nodes = [
+        dict(zip(("depth", "rule", "rows", "prediction"), own, strict=True))
+        for own in tree.outline()
+    ]
+    importances = {name: share for name, share in shares if share}
+    return TreeSummary(
+        target,
+        len(truth),
+        tree.n_leaves_,
+        metric,
+        float(score),
+        nodes,
+        importances,
+        coding.skipped,
+        left_out,
+    )

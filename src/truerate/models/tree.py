@@ -1,0 +1,199 @@
+"""Decision trees that need no depth limit, leaf size or pruning."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from truerate.arrays import Floats, Ints
+from truerate.errors import check_choice, check_number, check_positive, check_whole
+from truerate.models.binning import encode, fit_binnings
+from truerate.models.growing import Grower, Node, leaves_of
+from truerate.models.inputs import TableEstimator, class_codes, row_weights, target_numbers
+from truerate.models.targets import Classes, Numbers, Target
+from truerate.report.terminal import printable
+from truerate.report.view import counted, number, percent
+
+
+class _SmoothedTree(TableEstimator):
+    def __init__(
+        self,
+        strength: float = 20.0,
+        criterion: str = "evidence",
+        min_gain: float = 0.01,
+        pairs: bool = True,
+        max_depth: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.strength, self.criterion, self.min_gain = strength, criterion, min_gain
+        self.pairs, self.max_depth, self.random_state = pairs, max_depth, random_state
+
+    def _grow(
+        self,
+        columns: list[pl.Series],
+        sample_weight: Any,
+        make: Callable[[Any, Floats, float], Target],
+    ) -> Target:
+        """`make` is given the rows that have weight, their weights and the strength."""
+        strength = check_positive("strength", self.strength)
+        by_gain = check_choice("criterion", self.criterion, ("evidence", "entropy")) == "entropy"
+        depth = math.inf if self.max_depth is None else check_whole("max_depth", self.max_depth, 0)
+        weights = row_weights(sample_weight, len(columns[0]))
+        kept = weights > 0
+        columns = columns if kept.all() else [own.filter(kept) for own in columns]
+        self._binnings = fit_binnings(self._names(), columns, weights[kept])
+        codes = np.ascontiguousarray(encode(self._binnings, columns).T)
+        ordered = np.array([own.cuts is not None for own in self._binnings])
+        target = make(kept, weights[kept], strength)
+        min_gain = check_number("min_gain", self.min_gain) if by_gain else None
+        self._nodes = Grower(codes, ordered, target, min_gain, bool(self.pairs), depth).grow()
+        gains = np.zeros(len(columns))
+        for node in self._nodes:
+            for cut in node.cuts:
+                gains[cut.feature] += node.gain / len(node.cuts)
+        self.feature_importances_ = gains / (gains.sum() or 1)
+        self.n_leaves_ = sum(not node.cuts for node in self._nodes)
+        return target
+
+    def apply(self, X: Any) -> Ints:
+        """The number of each row's leaf."""
+        columns = self._columns(X)
+        return leaves_of(self._nodes, encode(self._binnings, columns).T)
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return int(self.n_leaves_)
+
+    def outline(self) -> list[tuple[int, str, float, str]]:
+        """Each node, parents first: its depth, condition, rows and smoothed prediction in words."""
+        check_is_fitted(self)
+        return [
+            (node.depth, words, node.rows, self._words(node.value)) for node, words in self._walk()
+        ]
+
+    def rules(self) -> str:
+        """The tree as indented rules."""
+        lines = (
+            f"{'|   ' * depth}{words}: {value} ({counted(rows, 'row')})"
+            for depth, words, rows, value in self.outline()
+        )
+        return "\n".join(map(printable, lines))
+
+    def __str__(self) -> str:
+        return self.rules() if hasattr(self, "n_leaves_") else repr(self)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the top of the tree, on these matplotlib axes if given, and return the figure."""
+        from truerate.report.charts import plot
+        from truerate.report.page import Outline
+
+        return plot(Outline("Smoothed tree", self.outline()), "", ax)
+
+    def _values(self, X: Any) -> Floats:
+        leaves = self.apply(X)
+        return np.asarray(np.array([node.value for node in self._nodes])[leaves])
+
+    def _words(self, value: Floats) -> str:
+        raise NotImplementedError
+
+    def _walk(self) -> Iterator[tuple[Node, str]]:
+        waiting = [(self._nodes[0], "all rows")]
+        while waiting:
+            node, words = waiting.pop()
+            yield node, words
+            sides = [
+                [
+                    self._binnings[cut.feature].words(side, cut.seen)
+                    for side in (cut.left, ~cut.left)
+                ]
+                for cut in node.cuts
+            ]
+            children = enumerate(product(*sides) if sides else (), node.first_child)
+            waiting += reversed([(self._nodes[at], " AND ".join(own)) for at, own in children])
+
+
+class SmoothedTreeClassifier(ClassifierMixin, _SmoothedTree):  # type: ignore[misc]
+    """A tree whose every node is smoothed toward its parent: q = (k + strength·parent) / (n +
+    strength).
+
+    It takes two classes, several, or a 0/1 matrix of labels. Strings and missing values are taken
+    as they come, and a sample weight counts as that many rows.
+
+    Args:
+        strength: The parent's weight in each node, in rows.
+        criterion: "evidence" cuts while the children's marginal likelihood beats the node's by more
+            than the number of candidate cuts, and so stops by itself. "entropy" cuts while the gain
+            on smoothed probabilities is above `min_gain` bits for each further child.
+        pairs: Whether cuts on two features at once compete with single ones.
+        max_depth: A limit, if the tree must fit a page.
+        random_state: Has no effect, since growing draws nothing at random.
+
+    >>> X = pl.DataFrame({"os": ["ios", "android"] * 50})
+    >>> print(SmoothedTreeClassifier().fit(X, ["ok", "crash"] * 50))
+    all rows: crash 50.0% (100 rows)
+    |   os = ios: ok 85.7% (50 rows)
+    |   os = android: crash 85.7% (50 rows)
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        columns, y = self._columns(X, y), np.asarray(y)
+        self._multilabel = y.ndim == 2 and type_of_target(y) == "multilabel-indicator"
+        if self._multilabel:
+            self.classes_, codes, self._dtype = np.arange(y.shape[1]), (y > 0) * 1, y.dtype
+        else:
+            self.classes_, single = class_codes(y)
+            codes = single[:, None]
+        classes = 2 if self._multilabel else len(self.classes_)
+        self._grow(columns, sample_weight, lambda kept, *more: Classes(codes[kept], classes, *more))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (rows, classes); for several labels, the probability of each."""
+        values = self._values(X)
+        return values[:, 1::2] if self._multilabel else values
+
+    def predict(self, X: Any) -> Any:
+        chances = self.predict_proba(X)
+        return (
+            (chances > 0.5).astype(self._dtype)
+            if self._multilabel
+            else self.classes_[chances.round(12).argmax(axis=1)]
+        )
+
+    def _words(self, value: Floats) -> str:
+        if self._multilabel:
+            return ", ".join(map(percent, value[1::2]))
+        return f"{self.classes_[value.argmax()]} {percent(value.max())}"
+
+
+class SmoothedTreeRegressor(RegressorMixin, _SmoothedTree):  # type: ignore[misc]
+    """`SmoothedTreeClassifier` for a number: each node's mean is smoothed toward its parent's.
+
+    With criterion="entropy", `min_gain` is the share of a node's variance that a cut must explain.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        columns, numbers = self._columns(X, y), target_numbers(y)
+        target = self._grow(
+            columns, sample_weight, lambda kept, *more: Numbers(numbers[kept], *more)
+        )
+        assert isinstance(target, Numbers)
+        self._centre, self._unit = target.centre, target.unit
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return np.asarray(self._values(X)[:, 1] * self._unit + self._centre)
+
+    def _words(self, value: Floats) -> str:
+        return number(value[1] * self._unit + self._centre)
