@@ -14,7 +14,7 @@ def tree(
     data: flags.Files,
     target: Annotated[str, Option(help="The column to predict.")],
     exclude: flags.Exclude = None,
-    strength: Annotated[float, Option(help="The parent's weight in each node, in rows.")] = 20.0,
+    strength: Annotated[float, Option(help="The parent's weight in each node, in rows.")] = 30.0,
     max_depth: Annotated[int | None, Option(help="A limit, if the tree must fit a page.")] = None,
 ) -> "Result":
     """Grow a smoothed decision tree, and show its rules with a held-out score."""

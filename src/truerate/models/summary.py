@@ -68,7 +68,7 @@ def describe_tree(
     target: str,
     *,
     exclude: Names = None,
-    strength: float = 20.0,
+    strength: float = 30.0,
     max_depth: int | None = None,
 ) -> TreeSummary:
     """A target with more than 20 different numbers is a regression; rows without one are left

@@ -24,7 +24,7 @@ from truerate.report.view import counted, number, percent
 class _SmoothedTree(TableEstimator):
     def __init__(
         self,
-        strength: float = 20.0,
+        strength: float = 30.0,
         criterion: str = "evidence",
         min_gain: float = 0.01,
         pairs: bool = True,
@@ -137,8 +137,8 @@ class SmoothedTreeClassifier(ClassifierMixin, _SmoothedTree):  # type: ignore[mi
     >>> X = pl.DataFrame({"os": ["ios", "android"] * 50})
     >>> print(SmoothedTreeClassifier().fit(X, ["ok", "crash"] * 50))
     all rows: crash 50.0% (100 rows)
-    |   os = ios: ok 85.7% (50 rows)
-    |   os = android: crash 85.7% (50 rows)
+    |   os = ios: ok 81.2% (50 rows)
+    |   os = android: crash 81.2% (50 rows)
     """
 
     def __sklearn_tags__(self) -> Any:

@@ -20,7 +20,7 @@ from truerate.segments.separate import separate
 from truerate.segments.setting import HOPE, Barred, Entry, Proposal, Scanned, Scored, Setting, best
 from truerate.segments.survey import Survey
 
-_SHORTLIST, _RIVALS, _HOPEFULS, _PLAIN_SEEDS = 128, 8, 6, 3
+_SHORTLIST, _RIVALS, _HOPEFULS, _PLAIN_SEEDS = 128, 8, 6, 4
 _BROAD_SHORTLIST, _BROAD_ROUNDS = 12, 3
 
 
