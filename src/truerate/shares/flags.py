@@ -1,6 +1,7 @@
 """Failure rates of segments and groups, where the failures are a classifier's flags."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,13 @@ class Checked:
     def tally(self, group: Ints, groups: int) -> Tally:
         return Tally.of_rows(self.flag, 2 * group + self.truth, self.weights, (groups, 2, 2))
 
+    @cached_property
+    def means(self) -> Means:
+        return self.tally(0 * self.truth, 1).pooled().means()
+
     @property
     def overall(self) -> ErrorRates:
-        return ErrorRates.of(self.tally(0 * self.truth, 1).pooled().means())
+        return ErrorRates.of(self.means)
 
     def by_group(self, group: Ints, groups: int, wary: bool = False) -> ErrorRates:
         """Each group's own rates, smoothed, if several groups have labels; else the overall
@@ -84,7 +89,8 @@ class Checked:
     def inside(self, rows: Bools, lowest: bool) -> tuple[ErrorRates, bool]:
         """The smoothed rates in these rows, and whether they significantly push the flags the way
         that the search sought."""
-        outside, inside = (self.tally(rows.astype(np.int64), 2).means()[side] for side in (0, 1))
+        sides = self.tally(rows.astype(np.int64), 2).means()
+        outside, inside = sides[0], sides[1]
         figures, pushed = [], False
         for true in (1, 0):
             n, others = inside.rows[true], outside.rows[true]
@@ -131,8 +137,7 @@ def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) ->
     )
     if len(np.unique(checked.truth)) < 2:
         raise InputError("the labelled rows must hold both true failures and true passes")
-    rates = checked.tally(0 * checked.truth, 1).pooled().means()
-    adjuster = Adjuster(Sampler("jeffreys", 0.95, 0), rates, "adjusted")
+    adjuster = Adjuster(Sampler("jeffreys", 0.95, 0), checked.means, "adjusted")
     if not adjuster.informative or checked.overall.tpr < checked.overall.fpr:
         raise InputError(
             "the flags cannot be corrected: on the labelled rows TPR"
