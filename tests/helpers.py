@@ -1,8 +1,17 @@
 """Small tables, and checks that do not rely on the code under test."""
 
+from contextlib import contextmanager
+from unittest.mock import patch
+
 import duckdb
 import numpy as np
 import polars as pl
+import pytest
+
+from truerate.batches.base import Held
+from truerate.tables.coding import coder
+from truerate.tables.summaries import summarise
+from truerate.tables.table import Table
 
 
 def selected(table, sql):
@@ -70,3 +79,42 @@ def assert_no_repeats(table, segments):
     for place, one in enumerate(masks):
         for other in masks[:place]:
             assert (one & other).sum() < 0.8 * min(one.sum(), other.sum())
+
+
+def code_column(series, weights):
+    """A column's features with their codes, or the reason that it is set aside."""
+    table = Table.of(series.to_frame())
+    found = coder(series.name, summarise(Held([(table, weights)]), table.names)[series.name])
+    return (
+        found
+        if isinstance(found, str)
+        else list(zip(found.features, found.codes(table), strict=True))
+    )
+
+
+def assert_same(one, other, where="result"):
+    """Counts and words exactly; figures but for the last digits, which depend on the order of a
+    sum."""
+    if isinstance(other, dict):
+        assert one.keys() == other.keys(), where
+        for key in other:
+            assert_same(one[key], other[key], f"{where}.{key}")
+    elif isinstance(other, list):
+        assert len(one) == len(other), where
+        for place, pair in enumerate(zip(one, other, strict=True)):
+            assert_same(*pair, f"{where}[{place}]")
+    elif isinstance(other, float):
+        assert one == pytest.approx(other, rel=1e-6, abs=1e-9), where
+    else:
+        assert one == other, where
+
+
+@contextmanager
+def small_batches(rows, characters):
+    """Sizes at which a small table takes every path of data that does not fit in memory."""
+    with (
+        patch("truerate.tables.data.BATCH_ROWS", rows),
+        patch("truerate.files.lines.CHUNK", characters),
+        patch("truerate.files.opening.BLOCK", characters // 4),
+    ):
+        yield

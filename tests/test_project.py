@@ -9,10 +9,11 @@ SOURCE = ROOT / "src" / "truerate"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 LAYERS = [
-    *("errors", "inputs", "arrays", "progress", "threads", "compiled"),
+    *("errors", "inputs", "arrays", "progress", "threads", "compiled", "batches"),
     *(
         "tables",
         "files",
+        "sources",
         "counting",
         "stats",
         "report",

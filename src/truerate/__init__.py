@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from truerate.drift.find import find_drift as find_drift
     from truerate.drift.result import Drift as Drift
     from truerate.files.read import read as read
+    from truerate.files.read import scan as scan
     from truerate.groups.metrics import group_metrics as group_metrics
     from truerate.groups.metrics_result import GroupMetrics as GroupMetrics
     from truerate.groups.rates import group_rates as group_rates
@@ -33,6 +34,7 @@ _HOMES = {
     "Columns": "columns",
     "describe_columns": "columns",
     "read": "files.read",
+    "scan": "files.read",
     "find_drift": "drift.find",
     "Drift": "drift.result",
     "group_metrics": "groups.metrics",

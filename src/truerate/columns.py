@@ -6,14 +6,14 @@ from typing import Any
 import polars as pl
 
 from truerate.errors import listing
-from truerate.files.load import load
 from truerate.report.page import Bars, Page
 from truerate.report.view import Section, View, counted, percent
 from truerate.results.base import Record, Result, recorded
-from truerate.tables.coding import code_column
-from truerate.tables.table import unnamed, without_nan
+from truerate.sources.load import load
+from truerate.tables.coding import coder
+from truerate.tables.features import Bins
+from truerate.tables.summaries import Summary, summarise
 from truerate.tables.yes_no import yes_no
-from truerate.threads import spread
 
 _TYPES = {
     pl.String: "text",
@@ -68,28 +68,32 @@ def describe_columns(data: Any) -> Columns:
     >>> describe_columns({"status": [200, 500, None, 200]}).columns[0].missing
     0.25
     """
-    table = load(data)
-    steps = table.height * len(table.names)
-    return Columns(
-        table.height, spread(lambda name: _column(table.column(name)), table.names, steps)
-    )
+    source = load(data)
+    batches = source.select(source.names).batches(source.names).map(lambda table: (table, None))
+    summaries = summarise(batches, source.names)
+    return Columns(summaries[source.names[0]].rows, [_column(*own) for own in summaries.items()])
 
 
-def _column(series: pl.Series) -> Column:
-    dtype, coded = series.dtype, code_column(series, None)
+def _column(name: str, summary: Summary) -> Column:
+    dtype, coded = summary.dtype, coder(name, summary)
     kind = "whole number" if dtype.is_integer() else "number" if dtype.is_numeric() else None
     kind = kind or _TYPES.get(dtype.base_type(), str(dtype.base_type()).lower())
-    missing = without_nan(series).null_count() / len(series)
+    missing = summary.missing / summary.rows
     if isinstance(coded, str):
-        return Column(series.name, kind, missing, False, f"set aside: {coded}")
-    feature, *parts = (own for own, _ in coded)
+        return Column(name, kind, missing, False, f"set aside: {coded}")
+    feature, *parts = coded.features
     if feature.roundness is None:
-        role = f"{counted(feature.size, 'value')}: {listing(feature.values.head(3), 3)}" + ", …" * (
-            feature.size > 3
+        role = (
+            f"{counted(feature.size, 'value')}: {listing(feature.values.head(3).drop_nulls(), 3)}"
         )
+        role += ", …" * (feature.size > 3)
     else:
-        role = f"ranges from {unnamed(series).min()!s} to {unnamed(series).max()!s}"
-        role += "".join(f", {own.subject.words}" for own in parts)
-    if feature.size == 2 and yes_no(series) is not None:
+        least, most = feature.values[0], feature.values[-1]
+        if isinstance(feature, Bins) and summary.numbers:
+            least, most = (
+                feature.number(own).words for own in (least, summary.numbers.sketch.largest)
+            )
+        role = f"ranges from {least} to {most}" + "".join(f", {own.subject.words}" for own in parts)
+    if feature.size == 2 and not dtype.is_temporal() and yes_no(feature.values) is not None:
         role += "; could be the failure"
-    return Column(series.name, kind, missing, True, role)
+    return Column(name, kind, missing, True, role)

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from truerate.batches.base import Held
 from truerate.counting.batch import Batch, Condition, Rows
 from truerate.counting.overlaps import Overlaps, Totals
-from truerate.counting.source import InMemory, in_step
+from truerate.counting.source import Source, in_step
 from truerate.counting.tables import Layout, Tables
 
 RNG = np.random.default_rng(0)
@@ -27,7 +28,7 @@ MASKS = [
 @pytest.fixture(params=[[], [1, 64, 9000]], ids=["one batch", "four batches"])
 def source(request):
     parts = np.split(np.arange(ROWS), request.param)
-    return InMemory([Batch(list(CODES[:, part]), SUMS[:, part]) for part in parts])
+    return Source(Held([Batch(list(CODES[:, part]), SUMS[:, part]) for part in parts]))
 
 
 def test_tables(source):

@@ -4,9 +4,9 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from helpers import code_column
 
 from truerate.segments.prices import MAX_LISTED, FeaturePrices
-from truerate.tables.coding import code_column
 from truerate.tables.features import spans_of
 
 COLUMNS = {

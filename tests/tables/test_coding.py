@@ -5,11 +5,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import selected
+from helpers import code_column, selected
 
-from truerate.files.load import load
-from truerate.tables.coding import code_column
 from truerate.tables.distinct import distinct
+from truerate.tables.frames import as_table
 
 RNG = np.random.default_rng(0)
 ROWS = 5000
@@ -104,7 +103,7 @@ def test_pandas_types():
             0: pd.array([1, None], "Int64"),
         }
     )
-    table = load(frame)
+    table = as_table(frame, "data")
     assert table.column("ranked").dtype == pl.Enum(["low", "high"])
     assert table.column("binned").to_list() == ["(0, 2]", "(2, 9]"]
     assert table.column("mixed").to_list() == ["1", "a"]
@@ -115,7 +114,7 @@ def test_pandas_types():
 
 def test_long_columns_of_shared_python_objects():
     values = some(["a", "b", None, np.nan]) * 3
-    column = load(pd.DataFrame({"x": values}, dtype=object)).column("x")
+    column = as_table(pd.DataFrame({"x": values}, dtype=object), "data").column("x")
     assert column.to_list() == [own if isinstance(own, str) else None for own in values]
 
 

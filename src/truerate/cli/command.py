@@ -74,4 +74,4 @@ def command(job: Callable[..., "Result"], check: str | None = None) -> Callable[
 
 
 def _tables(given: dict[str, Any], reading: dict[str, Any]) -> dict[str, Any]:
-    return {name: tr.read(given[name], **reading) for name in _TABLES if given.get(name)}
+    return {name: tr.scan(given[name], **reading) for name in _TABLES if given.get(name)}

@@ -1,13 +1,14 @@
 """A batch of coded rows, and the selections of its rows that counts are taken over."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from truerate.arrays import Bools, Floats, Ints
+from truerate.arrays import Amounts, Bools, Floats, Ints
 from truerate.compiled import kernel
 
 _REMEMBERED = 256
@@ -31,32 +32,54 @@ class Rows(NamedTuple):
     inside: tuple[Rule, ...] = ()
 
 
+class _Sum(NamedTuple):
+    adding: Ints
+    """As bits: the rows that add to it."""
+    amounts: Floats | None
+    """None if each of those adds 1, so that they need only be counted."""
+
+    @classmethod
+    def of(cls, amounts: Amounts) -> "_Sum":
+        adds = amounts.astype(bool, copy=False)
+        plain = adds is amounts or bool((amounts == adds).all())
+        return cls(_pack(adds), None if plain else np.array(amounts, np.float64))
+
+    def at(self, rows: Ints) -> Floats:
+        return (
+            are_set(self.adding, rows).astype(np.float64)
+            if self.amounts is None
+            else self.amounts[rows]
+        )
+
+
 class Batch:
     """Selections are held as bits, 64 rows a word, so that combining them is nearly free."""
 
     def __init__(
-        self, codes: Sequence[Ints], sums: Floats, keys: Mapping[str, Ints] | None = None
+        self,
+        codes: Sequence[Ints],
+        sums: Sequence[Amounts],
+        keys: Mapping[str, Ints] | None = None,
     ) -> None:
-        """`codes` has an array for each feature; `sums` has shape (sums, rows).
+        """`codes` has an array for each feature, and `sums` what each row adds to each sum.
 
         `keys` are further codes that rows can be counted by, but not selected on.
         """
         self.keys = keys or {}
-        self.size = sums.shape[1]
+        self.size = len(sums[0])
         dtype = np.result_type(np.uint8, *{column.dtype for column in codes})
         self.codes = np.array(codes, dtype).reshape(len(codes), self.size)
-        self.sums = np.ascontiguousarray(sums)
+        self.features: Ints = np.arange(len(codes))
+        """For each feature, its row of `codes`."""
+        self.sums = [_Sum.of(own) for own in sums]
         self._everything = _pack(np.ones(self.size, bool))
-        self._nonzero: dict[int, tuple[Ints, bool]] = {}
         self._known: dict[Condition | tuple[Rule, ...], Ints] = {}
 
-    def nonzero(self, index: int) -> tuple[Ints, bool]:
-        """The rows that add to a sum, and whether each adds 1, so that they need only be
-        counted."""
-        if index not in self._nonzero:
-            adds = self.sums[index] != 0
-            self._nonzero[index] = _pack(adds), bool((self.sums[index] == adds).all())
-        return self._nonzero[index]
+    def only(self, features: Sequence[int]) -> "Batch":
+        """With these features, numbered anew. No codes are copied."""
+        batch = copy(self)
+        batch.features, batch._known = self.features[list(features)], {}
+        return batch
 
     def bits(self, rows: Rows) -> Ints:
         parts = [self._condition(condition) for condition in rows.rule]
@@ -69,7 +92,7 @@ class Batch:
     def _condition(self, condition: Condition) -> Ints:
         if (known := self._known.get(condition)) is not None:
             return known
-        codes = self.codes[condition.feature]
+        codes = self.codes[self.features[condition.feature]]
         # Codes are unsigned, so those below a span wrap round to far above it.
         inside = (codes - low < high - low for low, high in condition.spans)
         return self._remember(condition, _pack(reduce(np.logical_or, inside)))
@@ -90,6 +113,14 @@ def _pack(mask: Bools) -> Ints:
     words = np.zeros(-(-len(mask) // 64), np.uint64)
     words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
     return words
+
+
+def are_set(bits: Ints, rows: Ints) -> Bools:
+    """Along the last axis of `bits`."""
+    found: Bools = (bits.view(np.uint8)[..., rows >> 3] >> (rows & 7).astype(np.uint8) & 1).view(
+        bool
+    )
+    return found
 
 
 def positions(bits: Ints) -> Ints:

@@ -18,8 +18,10 @@ class Breakdown:
     sums: range
 
     def count(self, batch: Batch) -> Floats:
-        rows = positions(batch.bits(self.rows))
-        cell = batch.keys[self.key][rows]
-        return np.array(
-            [np.bincount(cell, batch.sums[at, rows], self.cells) for at in self.sums], np.float64
-        )
+        selected, key = batch.bits(self.rows), batch.keys[self.key]
+        counts = np.zeros((len(self.sums), self.cells))
+        for own, index in zip(counts, self.sums, strict=True):
+            adding, amounts = batch.sums[index]
+            rows = positions(selected & adding)
+            own += np.bincount(key[rows], None if amounts is None else amounts[rows], self.cells)
+        return counts

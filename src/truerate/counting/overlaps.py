@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.compiled import kernel
-from truerate.counting.batch import Batch, Rows, Rule, positions
+from truerate.counting.batch import Batch, Rows, Rule, are_set, positions
+from truerate.tables.distinct import Keyed, numbered
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,15 @@ class Pieces:
         return total
 
     def __add__(self, other: "Pieces") -> "Pieces":
-        return Pieces(np.hstack([self.member, other.member]), np.hstack([self.sums, other.sums]))
+        """Pieces of the same rules become one, so that their number does not grow with the rows."""
+        member, sums = np.hstack([self.member, other.member]), np.hstack([self.sums, other.sums])
+        if not member.size:
+            return self
+        packed = enumerate(np.packbits(member, axis=0))
+        found = numbered(pl.DataFrame({str(at): own for at, own in packed}))
+        example = np.empty(found.values.height, np.int64)
+        example[found.position] = np.arange(member.shape[1])
+        return Pieces(member.take(example, axis=1), Keyed.of(found, sums).sums)
 
 
 @dataclass(frozen=True)
@@ -39,10 +49,12 @@ class Overlaps:
         pieces = 1
         for selected in bits:
             pieces = _split(piece, pieces, positions(selected))
-        covered = positions(np.bitwise_or.reduce(bits))
-        example, sums = _gather(piece, pieces, covered, batch.sums)
-        member = bits.view(np.uint8)[:, example >> 3] >> (example & 7).astype(np.uint8) & 1
-        return Pieces(member.view(bool), sums)
+        anywhere = np.bitwise_or.reduce(bits)
+        example, slot = _slots(piece, pieces, positions(anywhere))
+        sums = np.zeros((len(batch.sums), len(example)))
+        for own, (adding, amounts) in zip(sums, batch.sums, strict=True):
+            _add_up(positions(anywhere & adding), piece, slot, amounts, own)
+        return Pieces(are_set(bits, example), sums)
 
 
 @dataclass(frozen=True)
@@ -55,10 +67,10 @@ class Totals:
     def count(self, batch: Batch) -> Floats:
         selected, totals = batch.bits(self.rows), np.zeros(self.sums)
         for index in range(self.sums):
-            adding, plain = batch.nonzero(index)
+            adding, amounts = batch.sums[index]
             bits = selected & adding
             totals[index] = (
-                np.bitwise_count(bits).sum() if plain else batch.sums[index, positions(bits)].sum()
+                np.bitwise_count(bits).sum() if amounts is None else amounts[positions(bits)].sum()
             )
         return totals
 
@@ -76,16 +88,18 @@ def _split(piece: Ints, pieces: int, rows: Ints) -> int:
 
 
 @kernel
-def _gather(piece: Ints, pieces: int, rows: Ints, values: Floats) -> tuple[Ints, Floats]:
-    """One example row of each piece that still has rows, and its sums."""
+def _slots(piece: Ints, pieces: int, rows: Ints) -> tuple[Ints, Ints]:
+    """One example row of each piece that still has rows, and each piece's place among those."""
     slot, example = np.full(pieces, -1), np.empty(pieces, np.int64)
     used = 0
     for row in rows:
         if slot[piece[row]] < 0:
             slot[piece[row]], example[used] = used, row
             used += 1
-    sums = np.zeros((len(values), used))
-    for which in range(len(values)):
-        for row in rows:
-            sums[which, slot[piece[row]]] += values[which, row]
-    return example[:used], sums
+    return example[:used], slot
+
+
+@kernel
+def _add_up(rows: Ints, piece: Ints, slot: Ints, amounts: Floats | None, sums: Floats) -> None:
+    for row in rows:
+        sums[slot[piece[row]]] += 1.0 if amounts is None else amounts[row]

@@ -1,9 +1,10 @@
-"""Who supplies the batches. Everything above this asks for counts and never sees a row."""
+"""Passes over coded batches. Everything above this asks for counts and never sees a row."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from truerate.batches.base import Batches
 from truerate.counting.batch import Batch
 from truerate.threads import spread
 
@@ -15,23 +16,19 @@ class Request(Protocol):
         """An answer for one batch; those of several batches add up with `+`."""
 
 
-class Source(Protocol):
+@dataclass(frozen=True)
+class Source:
+    batches: Batches[Batch]
+
     def count(self, requests: Sequence[Request]) -> list[Any]:
         """Answer all the requests in one pass over the data."""
 
+        def answers(batch: Batch) -> tuple[Any, ...]:
+            # A large request spreads its own work. Many small ones gain only if each has many rows.
+            steps = batch.size if len(requests) > 4 else 0
+            return tuple(spread(lambda request: request.count(batch), requests, steps))
 
-@dataclass(frozen=True)
-class InMemory:
-    batches: Sequence[Batch]
-
-    def count(self, requests: Sequence[Request]) -> list[Any]:
-        first, *others = self.batches
-
-        def answer(request: Request) -> Any:
-            return sum((request.count(batch) for batch in others), start=request.count(first))
-
-        # A large request spreads its own work. Many small ones gain only if each has many rows.
-        return spread(answer, requests, first.size if len(requests) > 4 else 0)
+        return list(self.batches.sum(answers)) if requests else []
 
 
 Inquiry = Generator[Sequence[Request], list[Any], T]

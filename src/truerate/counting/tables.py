@@ -63,18 +63,19 @@ class Tables:
         selected = batch.bits(self.rows)
         counts = np.zeros((self.sums, self.layout.starts[-1]))
         for index in range(self.sums):
-            adding, plain = batch.nonzero(index)
+            adding, amounts = batch.sums[index]
             rows = positions(selected & adding)
-            if plain:
+            if amounts is None:
                 whole = np.zeros(counts.shape[1], np.uint32)
                 self._fill(batch, rows, None, whole)
                 counts[index] = whole
             else:
-                self._fill(batch, rows, batch.sums[index], counts[index])
+                self._fill(batch, rows, amounts, counts[index])
         return counts
 
     def _fill(self, batch: Batch, rows: Ints, weights: Floats | None, out: Floats | Ints) -> None:
-        tables = len(self.layout.tables)
+        layout = self.layout._replace(features=batch.features[self.layout.features])
+        tables = len(layout.tables)
         steps = len(rows) * tables / 3
         parts = workers(steps)
         spread(
@@ -82,7 +83,7 @@ class Tables:
                 batch.codes,
                 rows,
                 weights,
-                self.layout,
+                layout,
                 tables * part // parts,
                 tables * (part + 1) // parts,
                 out,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Floats
 from truerate.report.page import Bars
 from truerate.report.view import number, percent
 from truerate.results.base import Record
@@ -36,12 +36,6 @@ class ColumnDrift(Record):
     """The most common of those that are in only one table, where chance hardly explains that."""
     reference_missing: float = 0.0
     current_missing: float = 0.0
-
-
-def by_table(feature: Feature, codes: Ints, reference_rows: int) -> Floats:
-    """Shape (2, codes and missing)."""
-    parts = codes[:reference_rows], codes[reference_rows:]
-    return np.array([np.bincount(own, minlength=feature.size + 1) for own in parts], np.float64)
 
 
 def merely_separates(feature: Feature, counts: Floats) -> str | None:

@@ -1,24 +1,29 @@
 """`find_drift`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from truerate.drift.columns import ColumnDrift, by_table, compare, distributions, merely_separates
+from truerate.arrays import Floats
+from truerate.counting.batch import Rows
+from truerate.counting.tables import Layout, Tables
+from truerate.drift.columns import ColumnDrift, compare, distributions, merely_separates
 from truerate.drift.result import Drift
-from truerate.errors import InputError, check_number, listing
-from truerate.files.load import load
+from truerate.drift.stacked import Stacked
+from truerate.errors import InputError, check_number
 from truerate.measures.growth import Growth
 from truerate.progress import advance
 from truerate.results.base import recorded
+from truerate.segments.coded import Coded
 from truerate.segments.pipeline import Options, run_coded, searched_columns
 from truerate.segments.result import Segment
+from truerate.sources.load import load
 from truerate.stats.two_samples import holm
-from truerate.tables.coding import code_table, is_counter
-from truerate.tables.outcomes import Observed
-from truerate.tables.table import Names, Table, unnamed
+from truerate.tables.coding import Coding
+from truerate.tables.features import Feature
+from truerate.tables.table import Names
 
 
 @recorded
@@ -49,19 +54,14 @@ def find_drift(
     if not 0 <= check_number("min_shift", min_shift) <= 1:
         raise InputError(f"min_shift must lie from 0 to 1; got {min_shift!r}")
     advance("Reading", 0)
-    before, after = load(reference, "reference"), load(current, "current")
-    both, skipped = _stacked(before, after)
-    wanted = searched_columns(Observed(both, np.zeros((0, 0)), skipped), options)
+    both = Stacked(load(reference, "reference"), load(current, "current"))
+    skipped = dict(both.lone)
+    wanted = searched_columns(both, skipped, options)
 
-    advance("Coding the columns", 0.1)
-    # Each table may number its rows from 1, which no longer looks like an id once they are stacked.
-    larger = max(before, after, key=lambda table: table.height)
-    skipped |= {
-        name: "row id"
-        for name in wanted
-        if is_counter(larger.column(larger.resolve(name, "columns")))
-    }
-    coding = code_table(both, [name for name in wanted if name not in skipped], None)
+    advance("Reading the columns", 0.1)
+    rows, summaries, sizes, counters = both.summarise(wanted)
+    skipped |= dict.fromkeys(counters, "row id")
+    coding = Coding.of(summaries)
     found = {name: ColumnDrift(name) for name, why in coding.skipped.items() if why == "constant"}
     found |= {
         n: ColumnDrift(n, reference_missing=1.0, current_missing=1.0)
@@ -69,15 +69,16 @@ def find_drift(
         if why == "always missing"
     }
     skipped |= {name: why for name, why in coding.skipped.items() if name not in found}
+    advance("Coding the columns", 0.25)
+    measure = Growth(*sizes, min_shift)
+    coded = Coded.of(rows, coding, measure)
     compared = {}
-    for feature, codes in zip(coding.features, coding.codes, strict=True):
-        if feature.column not in found and feature.column not in skipped:
-            counts = by_table(feature, codes, before.height)
-            if why := merely_separates(feature, counts):
-                skipped[feature.column] = why
-            else:
-                found[feature.column] = compare(feature, counts)
-                compared[feature.column] = feature, counts
+    for feature, counts in _by_table(coded):
+        if why := merely_separates(feature, counts):
+            skipped[feature.column] = why
+        else:
+            found[feature.column] = compare(feature, counts)
+            compared[feature.column] = feature, counts
 
     # The columns and the segments each get half of alpha.
     p_values = holm([min(1.0, 2 * own.p_value) for own in found.values()])
@@ -85,8 +86,8 @@ def find_drift(
         replace(own, p_value=p, drifted=p <= alpha and own.distance >= min_shift)
         for own, p in zip(found.values(), p_values, strict=True)
     ]
-    measure = Growth(before.height, after.height, min_shift)
-    findings = run_coded(coding.without(list(skipped)), measure, replace(options, alpha=alpha / 2))
+    halved = replace(options, alpha=alpha / 2)
+    findings = run_coded(coded.without(skipped), sum(sizes), skipped, measure, halved)
     segments = [
         replace(Segment(**own), p_value=min(1.0, 2 * own["p_value"])) for own in findings.segments
     ]
@@ -94,8 +95,8 @@ def find_drift(
     moved = max(shifts.clip(0).sum(), -shifts.clip(None, 0).sum())
     return Drift(
         drifted=any(own.drifted for own in judged) or bool(segments and moved >= min_shift),
-        reference_rows=before.height,
-        current_rows=after.height,
+        reference_rows=sizes[0],
+        current_rows=sizes[1],
         columns=sorted(judged, key=lambda own: (not own.drifted, -own.distance)),
         segments=segments,
         skipped=skipped,
@@ -107,44 +108,15 @@ def find_drift(
     )
 
 
-def _stacked(before: Table, after: Table) -> tuple[Table, dict[str, str]]:
-    """The reference's rows and then the current ones; and the columns that only one table has."""
-    twins = {name: after.find(name) for name in before.names}
-    lone = {name: "only in the reference" for name, twin in twins.items() if twin is None}
-    lone |= {
-        name: "only in the current table" for name in after.names if name not in twins.values()
-    }
-    if not any(twins.values()):
-        raise InputError(
-            f"the tables have no column in common: the reference has {listing(before.names)}, and"
-            f" the current one {listing(after.names)}"
-        )
-
-    def column(name: str) -> pl.Series:
-        parts = [unnamed(before.column(name)), unnamed(after.column(twins[name] or name))]
-        if parts[0].dtype != parts[1].dtype:
-            parts = _alike(name, parts)
-        return pl.concat(parts).alias(name)
-
-    return Table(
-        (*before.names, *(n for n in lone if n not in twins)),
-        before.height + after.height,
-        column,
-        None,
-    ), lone
-
-
-def _alike(name: str, parts: list[pl.Series]) -> list[pl.Series]:
-    """One type for both. A column with no values has no type worth keeping."""
-    types = [own.dtype for own in parts if own.null_count() < len(own)] or [pl.String()]
-    if all(own.is_numeric() or own == pl.Boolean for own in types):
-        return [own.cast(pl.Float64) for own in parts]
-    if all(own in (pl.Date, pl.Datetime) for own in types):
-        zone = getattr(types[0], "time_zone", None)
-        return [own.cast(pl.Datetime("us", zone)) for own in parts]
-    if len(types) == 1 or all(own in (pl.String, pl.Categorical, pl.Enum) for own in types):
-        return [own.cast(types[0] if len(types) == 1 else pl.String) for own in parts]
-    raise InputError(
-        f'column "{name}" is {types[0]} in the reference but {types[1]} in the current table; give'
-        " it one type, or exclude it"
-    )
+def _by_table(coded: Coded) -> Iterator[tuple[Feature, Floats]]:
+    """Each column's main feature and its counts, with shape (2 tables, codes and missing)."""
+    main: dict[str, int] = {}
+    for index, feature in enumerate(coded.features):
+        main.setdefault(feature.column, index)
+    layouts = [
+        Layout.of([(index, np.arange(coded.features[index].size + 1))], np.array([[0, 0, 1]]))
+        for index in main.values()
+    ]
+    answers = coded.source.count([Tables(layout, Rows(), 2) for layout in layouts])
+    for index, (current, both) in zip(main.values(), answers, strict=True):
+        yield coded.features[index], np.array([both - current, current])

@@ -1,6 +1,7 @@
 """Text as dates and timestamps."""
 
 import re
+from collections.abc import Collection
 
 import polars as pl
 
@@ -9,7 +10,10 @@ from truerate.tables.arrow import zone_at
 
 
 def readings(text: pl.Series) -> dict[str | None, pl.Series]:
-    """The column under each order of day and month that fits every value."""
+    """The column under each order of day and month that fits every value.
+
+    Times with a zone come as their clock and its minutes ahead of UTC, for `zoned` to finish.
+    """
     first = str(text.first(ignore_nulls=True))
     found: dict[str | None, pl.Series] = {}
     for spelling in DATES:
@@ -44,32 +48,53 @@ def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
     moments = dates.cast(pl.Datetime("us")) + (times.to_physical().fill_null(0) // 1000).cast(
         pl.Duration("us")
     )
-    return _zoned(moments, parts["zone"])
+    if not (minutes := {zone: _minutes(zone) for zone in parts["zone"].drop_nulls().unique()}):
+        return moments
+    return _with_offsets(
+        moments, parts["zone"].replace_strict(minutes, default=None, return_dtype=pl.Int16)
+    )
 
 
 def _as_programs_write(text: pl.Series) -> pl.Series | None:
     """ISO 8601 in one shape throughout, with no offset, needs no regular expression."""
     first = str(text.first(ignore_nulls=True))
-    if len(first) == 10:
-        moments = text.str.to_date("%Y-%m-%d", strict=False)
-    else:
-        utc, fraction = first.endswith("Z"), "%.f" * ("." in first)
-        shape = f"%Y-%m-%d{'T' if 'T' in first else ' '}%H:%M:%S{fraction}{'Z' * utc}"
+    if (utc := first.endswith("Z")) or len(first) > 10:
+        shape = f"%Y-%m-%d{'T' if 'T' in first else ' '}%H:%M:%S{'%.f' * ('.' in first)}{'Z' * utc}"
         moments = text.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
-        moments = moments.dt.replace_time_zone("UTC" if utc else None)
-    return moments if moments.null_count() == text.null_count() else None
+    else:
+        moments = text.str.to_date("%Y-%m-%d", strict=False)
+    if moments.null_count() > text.null_count():
+        return None
+    return _with_offsets(moments, pl.zeros(len(text), pl.Int16, eager=True)) if utc else moments
 
 
-def _zoned(clock: pl.Series, zones: pl.Series) -> pl.Series:
+def _with_offsets(clock: pl.Series, ahead: pl.Series) -> pl.Series:
+    return pl.DataFrame({"clock": clock, "ahead": ahead}).to_struct()
+
+
+def offsets_in(reading: pl.Series) -> frozenset[int]:
+    return frozenset(
+        reading.struct["ahead"].drop_nulls().unique() if reading.dtype == pl.Struct else ()
+    )
+
+
+def zone_of(offsets: Collection[int]) -> str | None:
     """One offset is kept. Two that are an hour apart are summer time, and the clock is kept as it
     stands. Times from several zones are brought to UTC."""
-    minutes = {zone: _minutes(zone) for zone in zones.drop_nulls().unique()}
-    offsets = sorted(set(minutes.values()))
-    if not offsets or (len(offsets) == 2 and offsets[1] - offsets[0] == 60):
+    if len(offsets) == 1:
+        return zone_at(*offsets)
+    return None if not offsets or (len(offsets), max(offsets) - min(offsets)) == (2, 60) else "UTC"
+
+
+def zoned(reading: pl.Series, offsets: Collection[int]) -> pl.Series:
+    """`offsets` are those of the whole column. A time without one is given the least."""
+    has_offsets = reading.dtype == pl.Struct
+    clock = (reading.struct["clock"] if has_offsets else reading).cast(pl.Datetime("us"))
+    if (zone := zone_of(offsets)) is None:
         return clock
-    ahead = zones.replace_strict(minutes, default=offsets[0], return_dtype=pl.Int64) * 60_000_000
-    utc = (clock - ahead.cast(pl.Duration("us"))).dt.replace_time_zone("UTC")
-    return utc.dt.convert_time_zone(zone_at(offsets[0]) if len(offsets) == 1 else "UTC")
+    ahead = reading.struct["ahead"] if has_offsets else pl.Series([None], dtype=pl.Int16)
+    shift = (ahead.fill_null(min(offsets)).cast(pl.Int64) * 60_000_000).cast(pl.Duration("us"))
+    return (clock - shift).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
 
 
 def _minutes(zone: str) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from truerate.errors import InputError, listing
-from truerate.files.options import note
+from truerate.files.lines import Skips
 from truerate.tables.table import unnamed
 
 HEAD = 200
@@ -71,20 +71,19 @@ def column_names(header: Row, line: int) -> list[str]:
     return [name or f"column_{place}" for place, name in enumerate(names, 1)]
 
 
-def tidied(
-    frame: pl.DataFrame, header: Row, titles: Sequence[Row], totals: str | None, source: str
-) -> pl.DataFrame:
-    """Without empty rows and columns, repeated headers and a totals row, each of them reported."""
+def note_titles(titles: Sequence[Row], skips: Skips) -> None:
     if said := [row for row in titles if any(cell.strip() for cell in row)]:
-        note(
-            f"{source}: skipped {len(said)} title line(s) above the header, from"
-            f" {' '.join(said[0]).strip()[:60]!r}."
-        )
+        first = " ".join(said[0]).strip()[:60]
+        skips.said.append(f"skipped {len(said)} title line(s) above the header, from {first!r}.")
+
+
+def tidied(frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips) -> pl.DataFrame:
+    """Without empty rows and columns, repeated headers and a totals row, each of them reported."""
     empty = _rows_like(frame, [""] * frame.width)
     headers = _rows_like(frame, [cell.strip() for cell in header])
-    for rows, what in ((empty, "empty row(s)"), (headers, "repeated header line(s)")):
-        if rows.any():
-            note(f"{source}: skipped {rows.sum():,} {what}.")
+    skips.rows.update(
+        {"empty row(s)": int(empty.sum()), "repeated header line(s)": int(headers.sum())}
+    )
     frame = frame.filter(~(empty | headers)) if (empty | headers).any() else frame
     frame = pl.DataFrame(
         [
@@ -93,9 +92,7 @@ def tidied(
             if name.strip() or (unnamed(own).str.strip_chars() != "").any()
         ]
     )
-    return (
-        _without_totals(frame, totals, source) if frame.height > 2 and totals != "keep" else frame
-    )
+    return _without_totals(frame, totals, skips) if frame.height > 2 and totals != "keep" else frame
 
 
 def _rows_like(frame: pl.DataFrame, cells: Row) -> pl.Series:
@@ -111,7 +108,7 @@ def _rows_like(frame: pl.DataFrame, cells: Row) -> pl.Series:
     return pl.repeat(False, frame.height, eager=True).scatter(places, True)
 
 
-def _without_totals(frame: pl.DataFrame, totals: str | None, source: str) -> pl.DataFrame:
+def _without_totals(frame: pl.DataFrame, totals: str | None, skips: Skips) -> pl.DataFrame:
     cells = [(column, (column[-1] or "").strip(" :")) for column in frame]
     column, label = next(((own, cell) for own, cell in cells if cell), cells[0])
     if not _TOTAL.fullmatch(label) or (unnamed(column) == column[-1]).sum() > 1:
@@ -121,5 +118,5 @@ def _without_totals(frame: pl.DataFrame, totals: str | None, source: str) -> pl.
             f'its last row, with "{label}" in column "{column.name}", looks like a row of totals;'
             " say --totals drop or --totals keep"
         )
-    note(f"{source}: dropped the row of totals.")
+    skips.said.append("dropped the row of totals.")
     return frame.head(-1)

@@ -1,24 +1,71 @@
-"""What all logs share: one record a line, and some lines that are not records."""
+"""Text in chunks of whole lines, and the account of what was not a row."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from truerate.errors import InputError
-from truerate.files.options import note
+
+CHUNK = 1 << 24
+MAX_LINE = 1 << 24
+
+
+def chunks(blocks: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """Each with whether it is the last. The last is not tiny, unless it is the only one."""
+    ready, pieces, size = "", [], 0
+    for block in blocks:
+        pieces.append(block)
+        size += len(block)
+        if size >= CHUNK // 4 and ready:
+            yield ready, False
+            ready = ""
+        if size >= CHUNK and (end := block.rfind("\n") + 1):
+            ready, pieces, size = (
+                "".join([*pieces[:-1], block[:end]]),
+                [block[end:]],
+                len(block) - end,
+            )
+        elif size > CHUNK + MAX_LINE:
+            raise InputError(f"it has a line of over {MAX_LINE:,} characters, which is the limit")
+    yield "".join([ready, *pieces]), True
 
 
 def split_lines(text: str) -> pl.Series:
     return pl.read_lines(text.encode(), name="line").to_series()
 
 
-def report_unparsed(lines: pl.Series, parsed: pl.Series, kind: str, source: str) -> None:
-    """Blank lines are not counted."""
-    places = (~parsed).arg_true()
-    bad = places.filter(lines.gather(places).str.strip_chars() != "")
-    if bad.is_empty():
-        return
-    total = len(bad) + int(parsed.sum())
-    first = f"line {bad[0] + 1:,}: {lines[bad[0]][:200]!r}"
-    what = f"{len(bad):,} of {total:,} lines are not {kind}; the first is {first}"
-    if len(bad) > total / 2:
-        raise InputError(what)
-    note(f"{source}: {what}. They are left out.")
+@dataclass
+class Skips:
+    """What was left out of one file."""
+
+    said: list[str] = field(default_factory=list)
+    rows: Counter[str] = field(default_factory=Counter)
+    cut_short: bool = False
+    """Whether its last line has no end, and is no record."""
+    _lines: int = 0
+    _good: int = 0
+    _bad: int = 0
+    _first: str = ""
+
+    def unparsed(self, lines: pl.Series, parsed: pl.Series, kind: str, text: str) -> None:
+        """Of the next chunk of a log. Blank lines are not counted."""
+        places = (~parsed).arg_true()
+        bad = places.filter(lines.gather(places).str.strip_chars() != "")
+        if len(bad) and not self._bad:
+            line = f"line {self._lines + bad[0] + 1:,}: {lines[bad[0]][:200]!r}"
+            self._first = f"are not {kind}; the first is {line}"
+        self.cut_short = bool(len(bad)) and bad[-1] == len(lines) - 1 and not text.endswith("\n")
+        self._bad += len(bad)
+        self.parsed(len(lines), int(parsed.sum()))
+
+    def parsed(self, lines: int, records: int) -> None:
+        self._lines, self._good = self._lines + lines, self._good + records
+
+    def notes(self) -> list[str]:
+        what = f"{self._bad:,} of {self._good + self._bad:,} lines {self._first}"
+        if self._bad > self._good:
+            raise InputError(what)
+        notes = [*self.said, *(f"skipped {n:,} {kind}." for kind, n in self.rows.items() if n)]
+        return notes + [f"{what}. They are left out."] * bool(self._bad)

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from truerate.errors import InputError, first_line
-from truerate.files.lines import report_unparsed, split_lines
+from truerate.files.lines import Skips, split_lines
 from truerate.threads import spread, workers
 
 MAX_KEYS = 5000
@@ -25,7 +25,7 @@ def share_matching(head: list[str], pattern: str) -> float:
 
 
 def read_pattern(
-    text: str, pattern: str, source: str, kind: str = "matched by the pattern"
+    text: str, pattern: str, skips: Skips, kind: str = "matched by the pattern"
 ) -> pl.DataFrame:
     try:
         names = list(re.compile(pattern).groupindex)
@@ -43,15 +43,15 @@ def read_pattern(
     groups = pl.concat(spread(lambda own: own.str.extract_groups(pattern), parts, 20 * len(lines)))
     frame = pl.DataFrame([groups.struct.field(name) for name in names])
     parsed = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & (lines != "")
-    report_unparsed(lines, parsed, kind, source)
+    skips.unparsed(lines, parsed, kind, text)
     return frame.filter(parsed)
 
 
-def read_access_log(text: str, with_host: bool, source: str) -> pl.DataFrame:
+def read_access_log(text: str, with_host: bool, skips: Skips) -> pl.DataFrame:
     """The common and combined formats of nginx and Apache. Further fields go into `extra`."""
     # Without the optional host the pattern never has to back up, which is several times faster.
     pattern = ACCESS if with_host else ACCESS.replace("(?:(?P<host>[^ ]+) )?", "")
-    frame = read_pattern(text, pattern, source, "access-log lines")
+    frame = read_pattern(text, pattern, skips, "access-log lines")
     request = pl.col("request").str.splitn(" ", 3).struct
     proper = request[1].is_not_null()
     frame = frame.select(
@@ -70,11 +70,11 @@ def read_access_log(text: str, with_host: bool, source: str) -> pl.DataFrame:
     )
 
 
-def read_logfmt(text: str, source: str) -> pl.DataFrame:
+def read_logfmt(text: str, skips: Skips) -> pl.DataFrame:
     lines = split_lines(text)
     parsed = lines.str.contains(rf'^\s*(?:{_PAIR}|[^\s="]+)(?:\s+(?:{_PAIR}|[^\s="]+))*\s*$')
     parsed &= lines.str.contains(r'^\s*[^\s="]+=')
-    report_unparsed(lines, parsed, "logfmt", source)
+    skips.unparsed(lines, parsed, "logfmt", text)
     pair, value = pl.col("line").str.splitn("=", 2).struct, pl.col("value")
     unquoted = value.str.slice(1, value.str.len_chars() - 2).str.replace_all(r'\\(["\\])', "${1}")
     pairs = (

@@ -17,18 +17,35 @@ def plain_numbers(text: pl.Series) -> pl.Series | None:
     return None
 
 
+def shows_point(text: pl.Series) -> bool:
+    """Of plain numbers: whether some point cannot be marking thousands."""
+    return not text.str.contains(f"^[+-]?{NUMBERS[1].pattern}$").all()
+
+
+def units(column: pl.Series) -> frozenset[str]:
+    """Its currency and percent signs, and "" for a number without one that is no share."""
+    if column.dtype.is_numeric():
+        return frozenset(() if column.is_between(0, 1).all() else [""])
+    signs = column.str.extract(f"({CURRENCY}|%)")
+    shares = column.filter(signs.is_null()).str.contains(r"^(0([.,]\d+)?|1)$").all()
+    return frozenset([*signs.drop_nulls().unique(), *[""] * (not shares)])
+
+
+def clash(found: frozenset[str]) -> bool:
+    """Whether numbers in these units cannot be one column."""
+    return len(found - {""}) > 1 or found >= {"%", ""}
+
+
 def readings(text: pl.Series) -> dict[str, pl.Series]:
     """The numbers under each decimal mark that fits every value."""
+    if clash(units(text)) or text.str.contains(ADDRESS).all():
+        return {}
     bare = (
         text.str.replace("−", "-", literal=True)
         .str.replace(rf"\s*{CURRENCY}\s*", "")
         .str.replace(r"^\((.+)\)$", "-${1}")
     )
     percent, bare = bare.str.ends_with("%"), bare.str.replace(r"\s*%$", "")
-    currencies = text.str.extract(f"({CURRENCY})").drop_nulls().n_unique()
-    mixed = percent.any() and not (percent | bare.str.contains(r"^(0([.,]\d+)?|1)$")).all()
-    if currencies > 1 or mixed or text.str.contains(ADDRESS).all():
-        return {}
     found = {own.decimal: _read(bare, own) for own in NUMBERS}
     if percent.any():
         # Shifting the exponent gives exactly what the same share gives when written as a fraction.

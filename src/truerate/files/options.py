@@ -2,14 +2,17 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 
 from truerate.errors import check_choice
+from truerate.tables.table import Names, listed
 
 
 @dataclass(frozen=True)
 class Options:
     sheet: str | int | None
     pattern: str | None
+    categorical: Names
     dates: str | None
     decimal: str | None
     totals: str | None
@@ -22,6 +25,11 @@ class Options:
         ):
             if getattr(self, name) is not None:
                 check_choice(name, getattr(self, name), choices)
+
+    @cached_property
+    def codes(self) -> set[str]:
+        """`categorical`, without case and outer spaces."""
+        return {str(name).strip().casefold() for name in listed(self.categorical)}
 
 
 def note(message: str) -> None:

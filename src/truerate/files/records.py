@@ -1,33 +1,41 @@
 """JSON and JSON Lines, with nested fields as dotted columns."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
 from truerate.errors import InputError
-from truerate.files.lines import report_unparsed, split_lines
+from truerate.files.lines import Skips, chunks, split_lines
 from truerate.files.logs import check_keys
 
 _SAMPLE = 1000
 
 
-def read_json(text: str, source: str) -> pl.DataFrame:
-    first, _, rest = text.lstrip()[: 1 << 20].partition("\n")
-    if _record(first) is None or not rest.strip():
+def read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator[pl.DataFrame]:
+    """Lines are read in chunks. A single document has to fit in memory."""
+    records = [_record(line) is not None for line in head[:20]]
+    if sum(records) <= max(len(records) / 2, 1):
+        blocks = [text := "".join(blocks)]
         try:
-            return _frame(_records_of(json.loads(text)))
+            yield _frame(_records_of(json.loads(text)))
+            return
         except RecursionError as error:
             raise InputError("it is nested too deeply") from error
         except json.JSONDecodeError as error:
-            if not any(map(_record, rest.split("\n", 20)[:20])):
+            if not any(map(_record, text.split("\n", 20)[:20])):
                 raise InputError(f"it is not valid JSON: {error}") from error
+    yield from (_lines(text, skips) for text, _ in chunks(blocks))
+
+
+def _lines(text: str, skips: Skips) -> pl.DataFrame:
     if (regular := _quickly(text)) is not None:
+        skips.parsed(text.count("\n"), regular.height)
         return regular
     lines = split_lines(text)
     records = [_record(line) for line in lines]
-    report_unparsed(lines, pl.Series([own is not None for own in records]), "JSON objects", source)
+    skips.unparsed(lines, pl.Series([own is not None for own in records]), "JSON objects", text)
     return _frame([own for own in records if own is not None])
 
 

@@ -1,169 +1,160 @@
-"""Gives each text column its type. What one column leaves open, the others may settle."""
+"""The ways in which one chunk of a column can be read, and the clues that it gives to the
+choice."""
 
-import re
-from collections.abc import Collection
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
-from truerate.errors import InputError, listing
+from truerate.arrays import Ints
+from truerate.batches.base import added
 from truerate.files import dates, numbers
-from truerate.files.formats import BOOLEANS, CODE_NAME, MISSING, SERIAL_DAYS
-from truerate.files.options import Options, note
-from truerate.tables.distinct import distinct
-from truerate.tables.readings import TIME_NAME
-from truerate.tables.table import unnamed
-from truerate.threads import spread
+from truerate.files.formats import MISSING, SERIAL_DAYS
+from truerate.tables.distinct import numbered
 
 _SAMPLE = 200
-_WAYS_OUT = {
-    "point": ("the decimal mark", "--decimal point or --decimal comma"),
-    "day-first": (
-        "whether the day or the month comes first",
-        "--dates day-first or --dates month-first",
-    ),
-}
+
+Convention = Any
+"""A decimal mark, or an order of day and month; None for a reading that needs neither."""
 
 
 @dataclass(frozen=True)
-class _Column:
-    readings: dict[Any, pl.Series]
-    """By the convention that gives each; under None if it needs none."""
-    text: pl.Series
+class Chunk:
+    readings: dict[Convention, pl.Series]
+    position: Ints | None = None
+    """If the readings are of the distinct values: each row's place among those."""
 
 
-def typed(
-    frame: pl.DataFrame, options: Options, codes: Collection[str], usual_mark: str | None
-) -> pl.DataFrame:
-    """`codes` stay text. `usual_mark` is the decimal mark that this kind of file has, if it has
-    one."""
-    codes = {*codes, *(name for name in frame.columns if re.search(CODE_NAME, name))}
-    texts = [own for own in frame if own.dtype == pl.String]
-    found = spread(
-        lambda own: _column(unnamed(own), own.name in codes),
-        texts,
-        frame.height * len(texts),
-    )
-    shown = {next(iter(own.readings)) for own in found if len(own.readings) == 1}
-    chosen = {
-        _settled(options.decimal, shown & {"point", "comma"}, usual_mark),
-        _settled(options.dates, shown & {"day-first", "month-first"}, None),
-    }
-    done = {}
-    for name, own in zip((own.name for own in texts), found, strict=True):
-        done[name] = _pick(name, own, chosen).alias(name)
-    _check_doubtful({name: unnamed(own) for name, own in done.items() if name not in codes})
-    return pl.DataFrame([done.get(own.name, own) for own in frame])
+@dataclass(frozen=True)
+class Clues:
+    """They add up over a column's chunks. One with no values gives none."""
+
+    types: dict[Convention, set[pl.DataType]] = field(default_factory=dict)
+    conventions: frozenset[str] | None = None
+    """Those that fit every value; None if no value needs one."""
+    words: frozenset[str] = frozenset()
+    """Of text: its values in lower case, or any three if there are more."""
+    units: frozenset[str] = frozenset()
+    offsets: frozenset[int] = frozenset()
+    doubt: str | None = None
+    """A value with two readings."""
+    strays: tuple[str, ...] = ()
+    """The first two words in what is nearly all numbers."""
+    first: str | None = None
+    serial: bool = True
+    """Whether its numbers could be a spreadsheet's dates."""
+
+    def __add__(self, other: "Clues") -> "Clues":
+        conventions = [own.conventions for own in (self, other) if own.conventions is not None]
+        return Clues(
+            added(self.types, other.types),
+            frozenset.intersection(*conventions) if conventions else None,
+            frozenset(sorted(self.words | other.words)[:3]),
+            self.units | other.units,
+            self.offsets | other.offsets,
+            self.doubt or other.doubt,
+            (self.strays + other.strays)[:2],
+            self.first,
+            self.serial and other.serial,
+        )
 
 
-def _settled(given: str | None, shown: set[Any], usual: str | None) -> str | None:
-    return given or (next(iter(shown)) if len(shown) == 1 else usual)
-
-
-def _pick(name: str, column: _Column, chosen: set[str | None]) -> pl.Series:
-    if len(column.readings) == 1:
-        return next(iter(column.readings.values()))
-    if meant := chosen & set(column.readings):
-        return column.readings[meant.pop()]
-    one, other = column.readings.values()
-    row = int((one != other).arg_max() or 0)
-    what, way_out = _WAYS_OUT[next(iter(column.readings))]
-    raise InputError(
-        f'column "{name}" has "{column.text[row]}", which could be {one[row]} or {other[row]}, and'
-        f" nothing in the file shows {what}; say it with {way_out}"
-    )
-
-
-def _column(text: pl.Series, is_code: bool) -> _Column:
-    if not is_code and text.null_count() < len(text):
-        quick = numbers.plain_numbers(text)
+def read_chunk(column: pl.Series, as_text: bool) -> tuple[Chunk, Clues]:
+    """`column` is text, unless JSON gave it a type."""
+    if column.dtype != pl.String and (as_text or column.dtype == pl.Boolean):
+        column = as_strings(column)
+    if column.dtype != pl.String:
+        return _of_numbers(None, column)
+    if not as_text and column.null_count() < len(column):
+        quick = numbers.plain_numbers(column)
         if quick is not None and quick.dtype == pl.Int64:
-            return _Column({None: quick}, text)
+            return _of_numbers(None, quick)
         # With three digits after every point, the points could be marking thousands.
-        if quick is not None and "comma" not in numbers.readings(text.drop_nulls().head(_SAMPLE)):
-            return _Column({"point": quick.fill_nan(None)}, text)
-    head = text.head(10 * _SAMPLE)
-    if head.n_unique() > len(head) / 4:
-        return _Column(_readings(text, is_code), text)
-    found = distinct(text.to_frame())
-    values = found.values.to_series()
-    readings = _readings(values, is_code)
-    same = list(readings) == [None] and readings[None].equals(values, check_dtypes=True)
-    return _Column(
-        {None: text}
-        if same
-        else {key: own.gather(found.position) for key, own in readings.items()},
-        text,
+        if quick is not None and numbers.shows_point(column.head(_SAMPLE)):
+            return _of_numbers("point", quick.fill_nan(None))
+    head, values, position = column.head(10 * _SAMPLE), column, None
+    if head.n_unique() <= len(head) / 4:
+        found = numbered(column.to_frame())
+        values, position = found.values.to_series(), found.position
+    readings, clues = _readings(values, as_text)
+    if pl.String() in clues.types.get(None, ()):
+        text = readings[None]
+        clues = replace(clues, strays=_strays(text, position), first=text[0] if len(text) else None)
+    return Chunk(readings, position), clues
+
+
+def as_strings(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        cells = (None if own is None else json.dumps(own, default=str) for own in column.to_list())
+        return pl.Series(column.name, list(cells), pl.String)
+    return column.cast(pl.String)
+
+
+def without_marks(text: pl.Series) -> pl.Series:
+    short = text.filter(text.str.len_bytes() <= 4).unique()
+    marks = short.filter(short.str.to_lowercase().is_in(MISSING))
+    return text.set(text.is_in(marks.implode()).fill_null(False), None) if len(marks) else text
+
+
+def _of_numbers(convention: Convention, column: pl.Series) -> tuple[Chunk, Clues]:
+    """Or of any other type that JSON has."""
+    if column.null_count() == len(column):
+        return Chunk({None: column}), Clues()
+    units = numbers.units(column) if column.dtype.is_numeric() else frozenset()
+    return Chunk({convention: column}), replace(_clues({convention: column}), units=units)
+
+
+def _clues(readings: dict[Convention, pl.Series]) -> Clues:
+    first = next(iter(readings.values()))
+    return Clues(
+        {key: {own.dtype} for key, own in readings.items()},
+        None if None in readings else frozenset(readings),
+        serial=first.dtype.is_numeric() and first.head(_SAMPLE).is_between(*SERIAL_DAYS).all(),
     )
 
 
-def _readings(text: pl.Series, is_code: bool) -> dict[Any, pl.Series]:
+def _readings(text: pl.Series, as_text: bool) -> tuple[dict[Convention, pl.Series], Clues]:
     accented = (text.str.len_bytes() != text.str.len_chars()).any()
     if accented:
         # One letter or space that can be stored in two ways must not make two values.
         text = text.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
     text = text.str.strip_chars()
     text = text.set(text == "", None) if (text == "").any() else text
-    plain = text.str.normalize("NFKC") if accented else text
-    sample = _without_marks(plain.drop_nulls().head(_SAMPLE)).drop_nulls()
-    if is_code or text.null_count() == len(text):
-        return {None: text}
-    for reader in (_booleans, numbers.readings, dates.readings):
-        if sample.is_empty() or reader(sample):
-            present = _without_marks(plain)
-            if present.null_count() < len(present) and (found := reader(present)):
-                first, *others = found.values()
-                return {None: first} if others and first.equals(others[0]) else dict(found.items())
-    return {None: text}
+    present = without_marks(text.str.normalize("NFKC") if accented else text)
+    sample = (present.drop_nulls() if present.null_count() else present).head(_SAMPLE)
+    if sample.is_empty():
+        return {None: text}, Clues()
+    for reader in () if as_text else (numbers.readings, dates.readings):
+        if reader(sample) and (found := dict[Convention, pl.Series](reader(present))):
+            first, *others = found.values()
+            if others and first.equals(others[0]):
+                found, others = {None: first}, []
+            clues = _clues(found)
+            if others:
+                clues = replace(clues, doubt=_doubt(present, first, others[0]))
+            if reader is numbers.readings:
+                return found, replace(clues, units=numbers.units(present))
+            types = {
+                key: {own.dtype if own.dtype == pl.Date else pl.Datetime("us")}
+                for key, own in found.items()
+            }
+            return found, replace(clues, types=types, offsets=dates.offsets_in(first))
+    words = sample.str.to_lowercase().unique()
+    if len(words) <= 2:
+        words = present.drop_nulls().str.to_lowercase().unique()
+    return {None: text}, replace(_clues({None: text}), words=frozenset(words.head(3)))
 
 
-def _without_marks(text: pl.Series) -> pl.Series:
-    short = text.filter(text.str.len_bytes() <= 4).unique()
-    marks = short.filter(short.str.to_lowercase().is_in(MISSING))
-    return text.set(text.is_in(marks.implode()).fill_null(False), None) if len(marks) else text
+def _doubt(text: pl.Series, *readings: pl.Series) -> str:
+    one, other = (own.struct["clock"] if own.dtype == pl.Struct else own for own in readings)
+    row = int((one != other).arg_max() or 0)
+    return f'"{text[row]}", which could be {one[row]} or {other[row]}'
 
 
-def _booleans(text: pl.Series) -> dict[None, pl.Series]:
-    lower = text.str.to_lowercase()
-    words = set(lower.drop_nulls().unique())
-    for yes, no in BOOLEANS:
-        # "NO" alone may be Norway, and "F" or "N" alone anything.
-        if words == {yes, no} or (words < {yes, no} and words & {"true", "false", "yes"}):
-            return {None: lower == yes}
-    return {}
-
-
-def _check_doubtful(columns: dict[str, pl.Series]) -> None:
-    """Say so if a column is nearly all numbers but not quite, or if its numbers may be dates."""
-    strays = {name: row for name, own in columns.items() if (row := _first_stray(own)) is not None}
-    units = [
-        own
-        for name in strays
-        if not strays[name] and _first_stray((own := columns[name])[1:]) is None
-    ]
-    if units:
-        values = listing(own[0] for own in units)
-        raise InputError(
-            f"the first row below the header has text ({values}) where the others have numbers;"
-            " if it is a row of units, delete it"
-        )
-    for name, row in strays.items():
-        note(
-            f'Column "{name}" is read as text, since it holds {columns[name][row]!r} among numbers.'
-        )
-    for name, own in columns.items():
-        dated = TIME_NAME.search(name) or name.casefold() == "day"
-        if dated and own.dtype.is_numeric() and own.head(_SAMPLE).is_between(*SERIAL_DAYS).all():
-            note(f'Column "{name}" is read as numbers. If they are dates, format them as dates.')
-
-
-def _first_stray(text: pl.Series) -> int | None:
-    if text.dtype != pl.String:
-        return None
-    head = text.head(_SAMPLE).drop_nulls()
+def _strays(values: pl.Series, position: Ints | None) -> tuple[str, ...]:
+    head = (values.head(_SAMPLE) if position is None else values[position[:_SAMPLE]]).drop_nulls()
     if len(head) < 10 or head.cast(pl.Float64, strict=False).null_count() > len(head) / 10:
-        return None
-    present = _without_marks(text)
-    rows = (present.is_not_null() & present.cast(pl.Float64, strict=False).is_null()).arg_true()
-    return int(rows[0]) if len(rows) else None
+        return ()
+    present = without_marks(values if position is None else values[position]).drop_nulls()
+    return tuple(present.filter(present.cast(pl.Float64, strict=False).is_null()).head(2))

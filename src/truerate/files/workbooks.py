@@ -8,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from truerate.errors import InputError, first_line, listing
-from truerate.files.grid import HEAD, column_names, header_place, tidied
+from truerate.files.grid import HEAD, column_names, header_place, note_titles, tidied
+from truerate.files.lines import Skips
 
 
 def read_workbook(
-    data: bytes, sheet: str | int | None, totals: str | None, source: str
+    data: bytes, sheet: str | int | None, totals: str | None, skips: Skips
 ) -> pl.DataFrame:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -30,7 +31,8 @@ def read_workbook(
     place = header_place(rows[:HEAD])
     names = column_names(rows[place], place + 1)
     frame = pl.DataFrame(rows[place + 1 :], dict.fromkeys(names, pl.String), orient="row")
-    return tidied(frame, rows[place], rows[:place], totals, source)
+    note_titles(rows[:place], skips)
+    return tidied(frame, rows[place], totals, skips)
 
 
 def _sheet(book: Any, name: str) -> Any:

@@ -1,21 +1,31 @@
 """`group_metrics`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Floats
 from truerate.errors import InputError, check_positive, check_strength
-from truerate.files.load import load
-from truerate.groups.metrics_result import GroupMetrics, Ranking
+from truerate.groups.areas import Ranking, group_areas
+from truerate.groups.metrics_result import GroupMetrics
+from truerate.groups.parts import Moments, Parts
 from truerate.groups.smoothers import Groups, around
 from truerate.progress import advance
 from truerate.results.base import recorded
-from truerate.stats.metrics import RATES, Figures, LabelMetrics, Marginals, areas, placement_losses
-from truerate.tables.grouping import group_together, unit_codes
-from truerate.tables.predictions import LABEL_METRICS, Predictions, read_predictions
+from truerate.sources.load import load
+from truerate.stats.metrics import RATES, Figures, LabelMetrics, Marginals, divided
+from truerate.tables.grouping import group_together
+from truerate.tables.observations import Scope
+from truerate.tables.predictions import (
+    LABEL_METRICS,
+    Predictions,
+    class_codes,
+    errors,
+    log_losses,
+    read_predictions,
+)
 from truerate.tables.table import Names
 
 MAX_CELLS = 20_000_000
@@ -73,24 +83,25 @@ def group_metrics(
     of_std = check_strength(std_strength, "std_strength")
     asked = [metrics] if isinstance(metrics, str) else list(metrics or ())
     advance("Reading", 0)
-    model = read_predictions(
-        load(data), truth, prediction, score, threshold, positive, asked, where
-    )
+    source = load(data, per_row=(truth, prediction))
+    keyed, units = source.resolve_all(by, "by"), source.resolve_all(unit, "unit")
+    scope = Scope(source, where, [*keyed, *units])
+    model = read_predictions(scope, truth, prediction, score, threshold, positive, asked)
     model.check_positive(wanted := asked or list(model.metrics))
-    table = model.observed.table
 
     advance("Counting", 0.5)
-    keys, places = group_together({"all": table}, table.resolve_all(by, "by"))
-    groups = Groups(places["all"], max(keys.height, 1), unit_codes(table, unit)[0], given)
+    grouping = group_together({"all": (model.observed.tables(keyed), keyed)}, keyed)["all"]
+    groups = Groups(Parts.of(model.observed, grouping, units).kept(), given)
     classes = model.labels.classes if model.labels else []
-    if groups.parts * len(classes) > MAX_CELLS:
+    if len(groups.parts) * len(classes) > MAX_CELLS:
         raise InputError(f"groups × classes may be at most {MAX_CELLS:,}; use fewer groups")
+    (part_rows,) = groups.parts.sums(lambda _: [None])
     rankings: list[Ranking] = []
     if model.labels is None:
-        found = dict(_of_errors(groups, model.errors, wanted, of_std))
+        found = dict(_of_errors(groups, wanted, of_std))
     else:
         found = dict(_of_labels(groups, model, wanted, beta))
-        found |= dict(_of_scores(groups, model, wanted, rankings))
+        found |= dict(_of_scores(groups, part_rows, model, wanted, rankings))
     figures = {key: around(*own) for key, (_, own) in found.items()}
     # What is undefined on the whole table has no prior to be smoothed toward.
     undefined = Figures(*np.full((4, groups.size), np.nan))
@@ -102,7 +113,7 @@ def group_metrics(
             for key, own in figures.items()
         }
     return GroupMetrics(
-        rows=table.height,
+        rows=model.observed.census.rows,
         classes=classes or None,
         positive=classes[model.labels.positive]
         if model.labels and model.labels.positive is not None
@@ -111,12 +122,12 @@ def group_metrics(
         strength=groups.strengths
         if len(classes) <= 2 or positive is not None
         else {"accuracy": groups.strengths.get("accuracy")},
-        left_out=model.observed.left_out,
-        _by=keys,
-        _rows=np.bincount(groups.group, minlength=groups.size),
+        left_out=model.observed.census.left_out,
+        _by=grouping.keys,
+        _rows=groups.merged(part_rows).astype(np.int64),
         _figures=figures,
         _beta=beta,
-        _ranking=rankings[0] if len(rankings) == 1 else None,
+        _ranking=rankings[0] if rankings else None,
     )
 
 
@@ -124,73 +135,61 @@ Found = Iterator[tuple[Key, tuple[float, Figures]]]
 """Each metric with its overall value and its groups' figures."""
 
 
-def _of_errors(
-    groups: Groups, errors: Floats, wanted: Sequence[str], of_std: float | None
-) -> Found:
+def _of_errors(groups: Groups, wanted: Sequence[str], of_std: float | None) -> Found:
+    @cache
+    def moments(change: Callable[[Floats], Floats]) -> Moments:
+        return groups.parts.moments(lambda rows: change(errors(rows.values)))
+
     for name in wanted:
+        own = moments({"mae": np.abs, "rmse": np.square}.get(name, np.positive))
         if name == "std":
-            yield (name, None), (float(errors.std()), groups.spread(errors, of_std))
+            spread = groups.spread(lambda rows: errors(rows.values), own, of_std)
+            yield (name, None), (own.variance**0.5, spread)
             continue
-        values = {"bias": np.positive, "mae": np.abs, "rmse": np.square}[name](errors)
         finish = np.sqrt if name == "rmse" else np.positive
-        yield (
-            (name, None),
-            (float(finish(values.mean())), Figures(*finish(groups.mean(name, values)))),
-        )
+        yield (name, None), (float(finish(own.mean)), Figures(*finish(groups.mean(name, own))))
 
 
 def _of_labels(groups: Groups, model: Predictions, wanted: Sequence[str], beta: float) -> Found:
     assert model.labels is not None
-    classes, of = len(model.labels.classes), model.labels.positive
-    parts = Marginals.of(*model.codes, groups.part, groups.parts, classes)
+    classes, of, size = len(model.labels.classes), model.labels.positive, len(groups.parts)
+    parts = groups.parts.batches.sum(
+        lambda rows: Marginals.of(
+            *class_codes(rows.values), rows.part.astype(np.int64), size, classes
+        )
+    )
     whole = Marginals(*(own.sum(axis=0, keepdims=True) for own in parts))
     by_group = LabelMetrics(parts, Marginals(*map(groups.merged, parts)), whole, groups.rate, beta)
-    overall = LabelMetrics(whole, whole, whole, Groups(np.zeros(1, int), 1, None, 0.0).rate, beta)
+    overall = LabelMetrics(whole, whole, whole, _raw, beta)
     for name in (name for name in wanted if name in LABEL_METRICS):
         each = range(classes) if of is None and name in (*RATES, "f1") else ()
         for key, own in [(None, of), *zip(each, each, strict=True)]:
             yield (name, key), (float(overall.get(name, own).value[0]), by_group.get(name, own))
 
 
+def _raw(name: str, right: Floats, rows: Floats, prior: float) -> Figures:
+    return Figures(divided(right, rows), *np.full((3, 1), prior))
+
+
 def _of_scores(
-    groups: Groups, model: Predictions, wanted: Sequence[str], rankings: list[Ranking]
+    groups: Groups, rows: Floats, model: Predictions, wanted: Sequence[str], rankings: list[Ranking]
 ) -> Found:
+    """`rows` are the parts'."""
     assert model.labels is not None
     if "log_loss" in wanted:
-        losses = model.log_losses()
-        yield ("log_loss", None), (float(losses.mean()), groups.mean("log_loss", losses))
-    if "auc" not in wanted:
+        losses = groups.parts.moments(lambda own: log_losses(own.values))
+        yield ("log_loss", None), (losses.mean, groups.mean("log_loss", losses))
+    if "auc" not in wanted or model.scores is None:
         return
-    truth, of = model.codes[0], model.labels.positive
+    of = model.labels.positive
     each = range(len(model.labels.classes)) if of is None else [of]
-    found = [_auc(groups, model.score_of(own), (truth == own) * 1, rankings) for own in each]
+    found = []
+    for own in each:
+        value, figures, ranking = group_areas(groups, rows, own, model.scores.are_probabilities)
+        found.append((value, figures))
+        rankings += [ranking] if ranking and of is not None else []
     if of is None:
         yield from ((("auc", own), figures) for own, figures in zip(each, found, strict=True))
     stacked = np.ma.masked_invalid([figures for _, figures in found])
     overall = np.ma.masked_invalid([value for value, _ in found]).mean(keepdims=True).filled(np.nan)
     yield ("auc", None), (float(overall[0]), Figures(*stacked.mean(axis=0).filled(np.nan)))
-
-
-def _auc(
-    groups: Groups, scores: Floats, positive: Ints, rankings: list[Ranking]
-) -> tuple[float, Figures]:
-    order = pl.Series(scores).arg_sort().to_numpy()
-    scores, positive, group = scores[order], positive[order], groups.group[order]
-    rank = np.cumsum(np.diff(scores, prepend=scores[0]) > 0)
-    losses = placement_losses(rank, positive)
-    found = areas(rank, positive, np.ones(len(rank)), group, groups.size, losses)
-    if not (found.positives.any() and found.negatives.any()):
-        return np.nan, Figures(*np.full((4, groups.size), np.nan))
-    overall = 1 - float(losses @ positive / positive.sum())
-    by_part = np.bincount(groups.part[order], losses, groups.parts).astype(np.float64)
-    effects = groups.effects(by_part, groups.by_part(None), np.full(groups.size, losses.var()))
-    worth, fewer = found.worth(overall), np.minimum(found.positives, found.negatives)
-    # The area's variance is only approximated, so it takes a nominal 97.5% to cover 95%.
-    figures = groups.share("auc", np.nan_to_num(found.own) * worth, worth, overall, effects, 0.975)
-    if groups.fitted and worth.any():
-        # The fit is in rows of a plain rate, but each class is smoothed in rows of its own.
-        groups.strengths["auc"] *= float(fewer.sum() / worth.sum())
-    rankings.append(Ranking(scores, positive, group, groups.strengths["auc"]))
-    return overall, figures._replace(
-        value=found.own, smoothed=found.smoothed(overall, groups.strengths["auc"])
-    )

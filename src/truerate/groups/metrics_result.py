@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Ints
 from truerate.errors import InputError
+from truerate.groups.areas import Ranking
 from truerate.groups.page import GLOSSARY, raw_and_smoothed
 from truerate.report.page import Curves, Page, Series
 from truerate.report.view import Intervals, Section, View, counted
@@ -58,16 +59,6 @@ class GroupScores(Record):
 
     def _keys(self) -> list[str]:
         return list(vars(self))
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """The rows in order of score."""
-
-    scores: Floats
-    positive: Ints
-    group: Ints
-    strength: float
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -131,7 +122,8 @@ class GroupMetrics(Result):
         curve = {"threshold": np.r_[np.inf, ranking.scores[starts]]}
         for name, kind in (("fpr", ranking.positive == 0), ("tpr", ranking.positive == 1)):
             inside, everywhere = (
-                np.r_[0, rows[::-1].cumsum()[::-1][starts]] for rows in (kind & own, kind)
+                np.r_[0, (rows * ranking.rows)[::-1].cumsum()[::-1][starts]]
+                for rows in (kind & own, kind)
             )
             curve[name] = shrink(inside, inside[-1], everywhere / everywhere[-1], ranking.strength)
         return pl.DataFrame(curve)

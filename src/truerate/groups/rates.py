@@ -6,21 +6,24 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Ints
+from truerate.batches.base import Held
 from truerate.errors import check_one_measure, check_strength
-from truerate.files.load import load
+from truerate.groups.parts import Parts
 from truerate.groups.rates_result import GroupRates
 from truerate.groups.smoothers import Groups, around
 from truerate.measures.mix import described_mix
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.shares.flags import Checked, read_checked
+from truerate.sources.load import load
 from truerate.stats import mixes
 from truerate.stats.metrics import divided
 from truerate.stats.priors import fit_mix_strength, fit_rate_strength
 from truerate.stats.smoothing import shrink
-from truerate.tables.grouping import group_together, unit_codes
+from truerate.tables.grouping import group_together
 from truerate.tables.mixes import observe_mix
+from truerate.tables.observations import Scope
 from truerate.tables.outcomes import observe_failures, observe_numbers
 from truerate.tables.table import Names
 
@@ -59,28 +62,32 @@ def group_rates(
     given = check_strength(strength)
     baseline = check_one_measure(failure, mean, mix, baseline, count=count, labelled=labelled)
     advance("Reading", 0)
+    source = load(data, per_row=(failure, mean))
+    keyed, units = source.resolve_all(by, "by"), source.resolve_all(unit, "unit")
+    scope = Scope(source, where, [*keyed, *units])
     if mix is not None:
-        observed, names = observe_mix(load(data), mix, where)
+        observed, names = observe_mix(scope, mix)
     elif mean is not None:
-        observed = observe_numbers(load(data), mean).complete(where)
+        observed = observe_numbers(scope, mean)
     else:
-        observed = observe_failures(load(data), failure, count).complete(where)
+        observed = observe_failures(scope, failure, count)
     checked = read_checked(labelled, failure, truth, weight)
 
     advance("Counting", 0.5)
-    tables = {"new": observed.table} | ({"labelled": checked.table} if checked else {})
-    keys, places = group_together(tables, observed.table.resolve_all(by, "by"))
-    groups = Groups(places["new"], max(keys.height, 1), unit_codes(observed.table, unit)[0], given)
+    tables = {"new": (observed.tables(keyed), observed.data.spelling(keyed))}
+    if checked:
+        tables["labelled"] = Held([checked.table]), checked.table.spelling(keyed)
+    groupings = group_together(tables, keyed)
+    keys, groups = groupings["new"].keys, Groups(Parts.of(observed, groupings["new"], units), given)
     if mix is not None:
-        overall, used, columns = _mixes(groups, observed.values[0].astype(np.int64), names, given)
+        overall, used, columns = _mixes(groups, names, given)
     elif mean is not None:
-        overall, used, columns = _means(groups, observed.values[0], baseline)
+        overall, used, columns = _means(groups, baseline)
     elif checked is None:
-        overall, used, columns = _rates(groups, observed.values, baseline)
+        overall, used, columns = _rates(groups, baseline)
     else:
-        overall, used, columns = _flags(
-            groups, observed.values, baseline, given, checked, places["labelled"]
-        )
+        place = groupings["labelled"].place(checked.table).astype(np.int64)
+        overall, used, columns = _flags(groups, baseline, given, checked, place)
     order = np.argsort(-columns["smoothed"], kind="stable")
     order = order[columns["rows"][order] > 0]
     figures = pl.DataFrame(columns).cast(
@@ -92,39 +99,45 @@ def group_rates(
         overall=overall,
         baseline=baseline,
         strength=used,
-        left_out=observed.left_out + (checked.left_out if checked else 0),
-        null_conditions=observed.null_count,
+        left_out=observed.census.left_out + (checked.left_out if checked else 0),
+        null_conditions=observed.census.null_conditions,
         _by=keys[order] if keys.width else keys,
         _figures=figures[order],
     )
 
 
-def _rates(groups: Groups, values: Floats, baseline: float | None) -> Outcome:
-    failures, rows = map(groups.by_part, values)
+def _rates(groups: Groups, baseline: float | None) -> Outcome:
+    failures, rows = groups.parts.sums(lambda own: own.values)
     overall = float(failures.sum() / rows.sum())
     figures = groups.rate("rate", failures, rows, overall if baseline is None else baseline)
     counts = {"rows": groups.merged(rows), "failures": groups.merged(failures)}
     return overall, groups.strengths["rate"], counts | figures._asdict()
 
 
-def _means(groups: Groups, values: Floats, baseline: float | None) -> Outcome:
-    figures = groups.mean("mean", values, baseline)
-    counts = {"rows": groups.merged(groups.by_part(None))}
-    return float(values.mean()), groups.strengths["mean"], counts | figures._asdict()
+def _means(groups: Groups, baseline: float | None) -> Outcome:
+    moments = groups.parts.moments(lambda rows: rows.values[0])
+    figures = groups.mean("mean", moments, baseline)._asdict()
+    return moments.mean, groups.strengths["mean"], {"rows": groups.merged(moments.rows)} | figures
 
 
-def _mixes(groups: Groups, category: Ints, names: list[str], strength: float | None) -> Outcome:
-    whole = np.bincount(category).astype(np.float64)
-    cells, counts = np.unique(groups.group * len(names) + category, return_counts=True)
-    prior = mixes.prior_mix(whole)
-    seen = counts.astype(float), cells % len(names), cells // len(names), prior
-    part_rows = groups.by_part(None)
-    rows, common = groups.merged(part_rows), prior.max()
-    effects = groups.effects(
-        groups.by_part(category == prior.argmax()),
-        part_rows,
-        np.full(groups.size, common * (1 - common)),
+def _mixes(groups: Groups, names: list[str], strength: float | None) -> Outcome:
+    size = len(names)
+    pairs, times = groups.parts.tally(
+        lambda own: own.part.astype(np.int64) * size + own.values[0].astype(np.int64)
     )
+    part, category = np.divmod(pairs, size)
+    whole = np.bincount(category, times).astype(np.float64)
+    cells, position = np.unique(
+        groups.parts.owner[part] * len(names) + category, return_inverse=True
+    )
+    counts, prior = np.bincount(position, times).astype(np.float64), mixes.prior_mix(whole)
+    seen = counts, cells % len(names), cells // len(names), prior
+    part_rows, part_common = (
+        np.bincount(part, own).astype(np.float64)
+        for own in (times, times * (category == prior.argmax()))
+    )
+    rows, common = groups.merged(part_rows), prior.max()
+    effects = groups.effects(part_common, part_rows, np.full(groups.size, common * (1 - common)))
     if strength is None:
         typical = rows.sum() / (rows / effects).sum()
         strength = (
@@ -137,8 +150,8 @@ def _mixes(groups: Groups, category: Ints, names: list[str], strength: float | N
     ends = np.searchsorted(seen[2], np.arange(groups.size + 1))
     named: dict[str, list[Any]] = {"over": [], "under": [], "shares": []}
     for group in range(groups.size):
-        part = slice(ends[group], ends[group + 1])
-        own = np.bincount(seen[1][part], seen[0][part], len(names)).astype(np.float64)
+        run = slice(ends[group], ends[group + 1])
+        own = np.bincount(seen[1][run], seen[0][run], len(names)).astype(np.float64)
         over, under = mixes.standing_out(own, prior, float(effects[group]))
         named["over"].append([names[at] for at in over])
         named["under"].append([names[at] for at in under])
@@ -152,14 +165,13 @@ def _mixes(groups: Groups, category: Ints, names: list[str], strength: float | N
 
 def _flags(
     groups: Groups,
-    values: Floats,
     baseline: float | None,
     strength: float | None,
     checked: Checked,
     place: Ints,
 ) -> Outcome:
     """Each group is smoothed toward the flags that the prior would give it."""
-    part_flags, part_rows = map(groups.by_part, values)
+    part_flags, part_rows = groups.parts.sums(lambda own: own.values)
     flags, rows = groups.merged(part_flags), groups.merged(part_rows)
     errors, wary = (checked.by_group(place, groups.size, own) for own in (False, True))
     counted = np.nan_to_num(divided(flags, rows))

@@ -2,17 +2,25 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Amounts, Bools, Floats, Ints
+from truerate.batches.base import Batches
 from truerate.stats.binomial import binomial_tail, fisher_tail
 from truerate.stats.likelihood import contrast, surprise
 
 ELEVATED = 4.5
 """A log-likelihood ratio; about three standard errors."""
+
+
+class Aims(NamedTuple):
+    baseline: float | None
+    strength: float | None
+    lowest: bool
 
 
 @dataclass(frozen=True)
@@ -109,14 +117,27 @@ class Measure(ABC):
     name: str
     overall: Any
     strength: float
-    sums: Floats
-    """What each row adds, with shape (sums, rows). The screens' sums come first, and the last is
-    the rows that it stands for."""
+    totals: Floats
+    """Of each of the sums that rows add to."""
     screens: tuple[Screen, ...]
     outcome: Screen | None = None
     """The yes/no outcome that a column could give away, if the measure has one."""
-    cells: Ints | None = None
-    """For what sums cannot give, such as AUC: each row's cell, counted only for found segments."""
+    cells = 0
+    """For what sums cannot give, such as AUC, rows fall into cells, which are counted only for the
+    segments that are found."""
+
+    @abstractmethod
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        """What each row of a batch adds to each sum. The screens' sums come first, and the last is
+        the rows that it stands for."""
+
+    def cell(self, values: Floats) -> Ints:
+        raise NotImplementedError
+
+    def _totals(self, rows: Batches[Floats]) -> Floats:
+        return rows.sum(
+            lambda values: np.array([own.sum() for own in self.adds(values)], np.float64)
+        )
 
     @property
     def screened_sums(self) -> int:
@@ -149,6 +170,14 @@ class Measure(ABC):
 def tails(doubt: float, seeks_high: bool) -> tuple[float, float]:
     """The chances that the true value may be below and above an interval."""
     return (doubt, 0.025) if seeks_high else (0.025, doubt)
+
+
+def cell_rows(rows: Batches[Floats], cell: Callable[[Floats], Ints], cells: int) -> Floats:
+    return rows.sum(lambda values: np.bincount(cell(values), None, cells).astype(np.float64))
+
+
+def every_row(values: Floats) -> Bools:
+    return np.ones(values.shape[1], bool)
 
 
 def search_strength(given: float | None, rows: float) -> float:

@@ -5,12 +5,25 @@ properly, from its counts in the cells of a confusion matrix or of the ranked sc
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from truerate.arrays import Floats, Ints
-from truerate.measures.base import Counted, Measure, Screen, search_strength, tails
+from truerate.arrays import Amounts, Floats, Ints
+from truerate.batches.base import Batches
+from truerate.measures.base import (
+    Aims,
+    Counted,
+    Measure,
+    Screen,
+    cell_rows,
+    every_row,
+    search_strength,
+    tails,
+)
 from truerate.stats.binomial import exact_bounds
 from truerate.stats.metrics import (
     Figures,
@@ -22,6 +35,9 @@ from truerate.stats.metrics import (
 )
 from truerate.stats.smoothing import shrink
 from truerate.stats.tilting import Tilts
+from truerate.tables.predictions import score_of
+from truerate.tables.ranks import Ranks
+from truerate.tables.sketch import tally
 
 _MOST_CLASS_SCREENS = 4
 _CONFIRMING = 0.1
@@ -29,20 +45,20 @@ _CONFIRMING = 0.1
 
 
 class Composite(Measure):
-    def __init__(
-        self, name: str, rows: int, baseline: float | None, strength: float | None, lowest: bool
-    ) -> None:
-        self.name, self._lowest, self._baseline = name, lowest, baseline
-        self.strength = search_strength(strength, rows)
+    def __init__(self, name: str, rows: Batches[Floats], cells: int, aims: Aims) -> None:
+        self.name, self.cells, self._lowest, self._baseline = (
+            name,
+            cells,
+            aims.lowest,
+            aims.baseline,
+        )
+        self._whole = cell_rows(rows, self.cell, cells)
+        self.strength = search_strength(aims.strength, self._whole.sum())
 
     @abstractmethod
     def _measure(self, cells: Floats, effect: float, below: float, above: float) -> Figures: ...
 
-    def _start(self, ratios: list[tuple[Any, Any]], cells: Ints, size: int) -> None:
-        """Each ratio is (errors, the rows that they are among)."""
-        self.cells = cells
-        self.sums = np.array([*(own for ratio in ratios for own in ratio), np.ones(len(cells))])
-        self._whole = np.bincount(cells, minlength=size).astype(np.float64)
+    def _measure_all(self) -> None:
         self.overall = float("nan")
         self.overall = float(self._measure(self._whole, 1, 0.5, 0.5).value[0])
 
@@ -73,40 +89,48 @@ class Confusion(Composite):
     def __init__(
         self,
         name: str,
-        codes: tuple[Ints, Ints],
+        rows: Batches[Floats],
         classes: int,
         of: int | None,
         beta: float,
-        options: tuple[float | None, float | None, bool],
+        aims: Aims,
     ) -> None:
-        truth, predicted = codes
-        super().__init__(name, len(truth), *options)
-        if of is not None:
-            truth, predicted, classes, of = (truth == of) * 1, (predicted == of) * 1, 2, 1
-        self._classes, self._of, self._beta = classes, of, beta
-        wrong, everywhere = truth != predicted, np.ones(len(truth), bool)
+        self._positive, self._beta = of, beta
+        self._classes, self._of = classes if of is None else 2, None if of is None else 1
+        super().__init__(name, rows, self._classes**2, aims)
+        self._measure_all()
+        truth, predicted = np.divmod(np.arange(self.cells), self._classes)
+        wrong, everywhere = truth != predicted, np.ones(self.cells, bool)
         if name == "f1" and of is not None:
             # F1 rises and falls with the share of errors among the rows that are not true
             # negatives.
             among = [truth + predicted > 0]
         else:
             # A rare class weighs as much as a common one, and its errors are lost among all errors.
-            rarest = np.argsort(np.bincount(truth, minlength=classes))[:_MOST_CLASS_SCREENS]
-            among = [everywhere, *(truth == own for own in rarest[: 1 if classes == 2 else None])]
-        self._start([(wrong & own, own) for own in among], truth * classes + predicted, classes**2)
-        totals = self.sums.sum(axis=1)
+            rarest = np.argsort(np.bincount(truth, self._whole), kind="stable")
+            screened = rarest[: 1 if self._classes == 2 else _MOST_CLASS_SCREENS]
+            among = [everywhere, *(truth == own for own in screened)]
+        self._by_cell = np.array(
+            [*(part for own in among for part in (wrong & own, own)), everywhere]
+        )
+        self.totals = self._by_cell @ self._whole
         made = (
-            Screen.of(totals, 2 * at, 2 * at + 1, self._lowest, self.strength)
+            Screen.of(self.totals, 2 * at, 2 * at + 1, self._lowest, self.strength)
             for at in range(len(among))
         )
         self.screens = tuple(own for own in made if own.varies)
 
+    def cell(self, values: Floats) -> Ints:
+        truth, predicted = values[:2] if self._positive is None else values[:2] == self._positive
+        cells: Ints = (truth * self._classes + predicted).astype(np.min_scalar_type(self.cells))
+        return cells
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        return list(self._by_cell.take(self.cell(values), axis=1))
+
     def _measure(self, cells: Floats, effect: float, below: float, above: float) -> Figures:
         shape = (1, self._classes, self._classes)
-        own, whole = (
-            Marginals.of_cells(np.pad(part, (0, self._classes**2 - len(part))).reshape(shape))
-            for part in (cells, self._whole)
-        )
+        own, whole = (Marginals.of_cells(part.reshape(shape)) for part in (cells, self._whole))
 
         def smoother(_: str, right: Floats, rows: Floats, prior: float) -> Figures:
             return self._rate(right, rows, prior, effect, below, above)
@@ -117,28 +141,49 @@ class Confusion(Composite):
 class Area(Composite):
     """AUC, screened on how each class's rows are ranked against the whole table's other class."""
 
-    def __init__(
-        self, scores: Floats, positive: Ints, options: tuple[float | None, float | None, bool]
-    ) -> None:
-        super().__init__("auc", len(scores), *options)
-        rank = np.unique(scores, return_inverse=True)[1]
-        cells, losses = 2 * rank + positive, placement_losses(rank, positive)
-        self._losses = np.zeros(2 * rank.max() + 2)
-        self._losses[cells] = losses
-        steps = np.rint(losses * 256).astype(np.int64)
-        classes = [positive == 1, positive == 0]
-        self._start([(steps / 256 * own, own) for own in classes], cells, len(self._losses))
-        totals, self.screens = self.sums.sum(axis=1), ()
+    def __init__(self, rows: Batches[Floats], of: int, probabilities: bool, aims: Aims) -> None:
+        self._of, self._ranks = of, Ranks.of(rows.map(partial(score_of, of)), probabilities)
+        # Segments are sought on the bounded ranks everywhere. In memory their AUC can be exact.
+        self._exact: Ints | None = None
+        if rows.whole and self._ranks.are_shared:
+            self._exact = rows.sum(
+                lambda own: pl.Series(score_of(of, own)).rank("dense").to_numpy() - 1
+            )
+        ranks = len(self._ranks) if self._exact is None else int(self._exact.max()) + 1
+        super().__init__("auc", rows, 2 * ranks, aims)
+        self._losses = placement_losses(self._whole)
+        self._measure_all()
+        counts = self._whole
+        if self._exact is not None:
+            counts = cell_rows(rows, self._bin, 2 * len(self._ranks))
+        self._steps = np.rint(placement_losses(counts) * 256) / 256
+        classes = [(self._steps[own::2], counts[own::2]) for own in (1, 0)]
+        sums = (part for steps, times in classes for part in (steps @ times, times.sum()))
+        self.totals = totals = np.array([*sums, counts.sum()])
+        self.screens = ()
         self._tilts: dict[Screen, Tilts] = {}
-        for at, own in enumerate(classes if np.isfinite(self.overall) else ()):
-            levels, times = np.unique(steps[own], return_counts=True)
-            levels, shares = levels / 256, times / times.sum()
+        for at, (steps, times) in enumerate(classes if np.isfinite(self.overall) else ()):
+            levels, seen = tally(steps[times > 0], times[times > 0])
+            shares = seen / seen.sum()
             if len(levels) > 1:
                 mean = levels @ shares
                 trials = mean * (1 - mean) / ((levels - mean) ** 2 @ shares)
                 screen = Screen.of(totals, 2 * at, 2 * at + 1, self._lowest, self.strength, trials)
                 self._tilts[screen] = Tilts(1 - levels if self._lowest else levels, shares)
                 self.screens += (screen,)
+
+    def cell(self, values: Floats) -> Ints:
+        if self._exact is None:
+            return self._bin(values)
+        return np.asarray(2 * self._exact + (values[0] == self._of))
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        steps, positive = self._steps.take(self._bin(values)), values[0] == self._of
+        return steps * positive, positive, steps * ~positive, ~positive, every_row(values)
+
+    def _bin(self, values: Floats) -> Ints:
+        rank = self._ranks.place(score_of(self._of, values)).astype(np.uint32)
+        return np.asarray(2 * rank + (values[0] == self._of))
 
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
         counts = [own / screen.trials for part in (sums, pool) for own in screen.pair(part)]

@@ -1,11 +1,13 @@
 """How much a segment's share of the rows grew or shrank from one table to the next."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from truerate.measures.base import Counted, Measure, Screen, search_strength, tails
+from truerate.arrays import Amounts, Floats
+from truerate.measures.base import Counted, Measure, Screen, every_row, search_strength, tails
 from truerate.stats.binomial import exact_bounds
 from truerate.stats.smoothing import shrink
 
@@ -17,11 +19,14 @@ class Growth(Measure):
 
     def __init__(self, reference_rows: int, current_rows: int, min_shift: float) -> None:
         rows = reference_rows + current_rows
-        self.sums = np.stack([np.arange(rows) >= reference_rows, np.ones(rows)])
         self._sizes, self._min_shift = (reference_rows, current_rows), min_shift
         self.strength = search_strength(None, rows)
-        totals = np.array([current_rows, rows], np.float64)
+        self.totals = totals = np.array([current_rows, rows], np.float64)
         self.screens = tuple(Screen.of(totals, 0, 1, own, self.strength) for own in (False, True))
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        """`values` holds 1 for a current row."""
+        return values[0], every_row(values)
 
     def confirms(self, counted: Counted, screen: Screen) -> bool:
         """A shift must matter: be large, or change a segment that is not tiny by half."""

@@ -5,18 +5,20 @@ bounded score of their rank, and the mean itself only has to agree.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
-from truerate.arrays import Floats
-from truerate.measures.base import Counted, Measure, Screen, search_strength, tails
+from truerate.arrays import Amounts, Floats
+from truerate.batches.base import Batches
+from truerate.measures.base import Counted, Measure, Screen, every_row, search_strength, tails
 from truerate.stats.smoothing import shrink, smoothed_variance
 from truerate.stats.tilting import Tilts
 from truerate.tables.cuts import cut_numbers, landmarks
-from truerate.tables.distinct import tally
 from truerate.tables.features import bin_numbers
+from truerate.tables.sketch import Sketch
 
 Direction = Literal["high", "low", "both"]
 
@@ -30,37 +32,42 @@ _AGREES = 2.0
 _SCORE, _ROWS, _SCORE_SQUARE, _CAPPED, _CAPPED_SQUARE, _VALUE, _SQUARE = range(7)
 
 
+Number = Callable[[Floats], Floats]
+"""From a batch's values, each row's number."""
+
+
 class Mean(Measure):
     def __init__(
         self,
         name: str,
-        values: Floats,
+        rows: Batches[Floats],
+        number: Number,
         direction: Direction,
         baseline: float | None,
         strength: float | None,
     ) -> None:
-        self.name, self._direction = name, direction
-        distinct, times = tally(values)
-        self._mean, self._range = float(distinct @ times) / len(values), (distinct[0], distinct[-1])
-        self.overall, self._prior = self._mean, self._mean if baseline is None else baseline
-        self._baseline, self.strength = baseline is not None, search_strength(strength, len(values))
-        self.screens, ones = (), np.ones(len(values))
+        self.name, self._direction, self._number = name, direction, number
+        sketch, total = rows.map(number).sum(lambda own: (Sketch.of(own), float(own.sum())))
+        distinct, times, size = sketch.values, sketch.rows, float(sketch.rows.sum())
+        self._range = distinct[0], sketch.largest
+        self.overall = self._mean = float(np.clip(total / size, *self._range))
+        self._prior = self._mean if baseline is None else baseline
+        self._baseline, self.strength = baseline is not None, search_strength(strength, size)
+        self.screens, self.totals = (), np.array([size])
         if len(distinct) == 1:
-            self.sums = ones[None]
             return
 
-        codes = bin_numbers(values, cut_numbers(landmarks(distinct, times)))
-        shares = np.bincount(codes) / len(values)
-        levels = _rank_scores(shares, direction)
-        score = levels[codes]
-        ends = np.searchsorted(np.cumsum(times), np.array([_TAIL, 1 - _TAIL]) * len(values))
+        self._cuts = cut_numbers(landmarks(distinct, times))
+        shares = (
+            np.bincount(bin_numbers(distinct, self._cuts), times, len(self._cuts.at) + 1) / size
+        )
+        self._levels = levels = _rank_scores(shares, direction)
+        ends = np.searchsorted(np.cumsum(times), np.array([_TAIL, 1 - _TAIL]) * size)
         # A number that is nearly always the same, such as 0, is all in its tail.
-        ends = ends if ends[0] < ends[1] else [0, -1]
-        capped, centred = values.clip(*distinct[ends]) - self._mean, values - self._mean
-        self.sums = np.stack([score, ones, score**2, capped, capped**2, centred, centred**2, ones])
-        self._totals = totals = self.sums.sum(axis=1)
-        rate = totals[_SCORE] / len(values)
-        if (variance := totals[_SCORE_SQUARE] / len(values) - rate**2) > 0:
+        self._caps = tuple(distinct[ends]) if ends[0] < ends[1] else self._range
+        self.totals = totals = self._totals(rows)
+        rate = totals[_SCORE] / size
+        if (variance := totals[_SCORE_SQUARE] / size - rate**2) > 0:
             flips = (False, True) if direction == "both" else (False,)
             trials = rate * (1 - rate) / variance
             self.screens = tuple(
@@ -70,6 +77,12 @@ class Mean(Measure):
             self._tilts = {
                 own: Tilts(1 - levels[seen] if own else levels[seen], shares[seen]) for own in flips
             }
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        numbers, ones = self._number(values), every_row(values)
+        score = self._levels.take(bin_numbers(numbers, self._cuts))
+        capped, centred = numbers.clip(*self._caps) - self._mean, numbers - self._mean
+        return [score, ones, score**2, capped, capped**2, centred, centred**2, ones]
 
     def _sign(self, screen: Screen) -> int:
         return -1 if screen.flipped or self._direction == "low" else 1
@@ -88,7 +101,7 @@ class Mean(Measure):
 
     def confirms(self, counted: Counted, screen: Screen) -> bool:
         sums, sign = counted.sums, self._sign(screen)
-        z = self._standardised(sums, self._totals - sums, _CAPPED, _CAPPED_SQUARE)
+        z = self._standardised(sums, self.totals - sums, _CAPPED, _CAPPED_SQUARE)
         beyond = sign * (self._mean_and_error(counted)[0] - self._prior) > 0
         return bool(beyond and sign * z >= _AGREES * math.sqrt(counted.effect))
 
@@ -116,7 +129,7 @@ class Mean(Measure):
     def _mean_and_error(self, counted: Counted) -> tuple[float, float]:
         """A few rows may not have met the tail yet, so their variance leans on the overall one."""
         rows, total, square = (float(counted.sums[at]) for at in (_ROWS, _VALUE, _SQUARE))
-        usual = self._totals[_SQUARE] / self._totals[_ROWS]
+        usual = self.totals[_SQUARE] / self.totals[_ROWS]
         variance = shrink(max(square - total**2 / rows, 0), rows - 1, usual, 10)
         mean = float(np.clip(self._mean + total / rows, *self._range))
         return mean, math.sqrt(variance * counted.effect / rows)
@@ -140,12 +153,15 @@ class Root(Mean):
     def __init__(
         self,
         name: str,
-        values: Floats,
+        rows: Batches[Floats],
+        number: Number,
         direction: Direction,
         baseline: float | None,
         strength: float | None,
     ) -> None:
-        super().__init__(name, values**2, direction, baseline and baseline**2, strength)
+        super().__init__(
+            name, rows, lambda own: number(own) ** 2, direction, baseline and baseline**2, strength
+        )
         self.overall = math.sqrt(self.overall)
 
     def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
@@ -159,15 +175,21 @@ class Spread(Root):
     def __init__(
         self,
         name: str,
-        values: Floats,
+        rows: Batches[Floats],
+        number: Number,
         direction: Direction,
         baseline: float | None,
         strength: float | None,
     ) -> None:
-        centred = values - values.mean()
-        super().__init__(name, centred, direction, baseline, strength)
-        self.sums = np.insert(self.sums, -1, centred, axis=0)
-        self._totals = self.sums.sum(axis=1)
+        total, size = rows.map(number).sum(lambda own: (float(own.sum()), len(own)))
+        # Its last digits depend on the order of the rows, and would move rows between bins.
+        centre = float(f"{total / size:.10g}")
+        self._centred: Number = lambda own: number(own) - centre
+        super().__init__(name, rows, self._centred, direction, baseline, strength)
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        *sums, ones = super().adds(values)
+        return [*sums, self._centred(values), ones]
 
     def confirms(self, counted: Counted, screen: Screen) -> bool:
         """A segment whose errors are all shifted is far from the overall mean, but not spread."""

@@ -1,12 +1,14 @@
 """How far the mix of a category is from the whole table's."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from truerate.arrays import Ints
-from truerate.measures.base import Counted, Measure, Screen, search_strength
+from truerate.arrays import Amounts, Floats, Ints
+from truerate.batches.base import Batches
+from truerate.measures.base import Counted, Measure, Screen, cell_rows, every_row, search_strength
 from truerate.stats.mixes import distance, distance_bounds, prior_mix, standing_out
 
 _SCREENS, _ALONE = 8, 4
@@ -17,22 +19,27 @@ class Mix(Measure):
 
     name = "mix"
 
-    def __init__(self, category: Ints, names: list[str], strength: float | None) -> None:
-        self.cells, self._names = category, names
-        counts = np.bincount(category, minlength=len(names)).astype(np.float64)
-        self._prior, self.strength = prior_mix(counts), search_strength(strength, len(category))
+    def __init__(self, rows: Batches[Floats], names: list[str], strength: float | None) -> None:
+        self.cells, self._names = len(names), names
+        counts = cell_rows(rows, self.cell, self.cells)
+        self._prior, self.strength = prior_mix(counts), search_strength(strength, counts.sum())
         self.overall = described_mix(counts, names)
         rank = np.argsort(np.argsort(-counts, kind="stable"))
         shared = _ALONE + (rank - _ALONE) % (_SCREENS - _ALONE)
-        screen = np.where(rank < _ALONE, rank, shared)[category]
-        screens = min(len(names), _SCREENS)
-        self.sums = np.vstack([screen == np.arange(screens)[:, None], np.ones(len(category))])
-        totals = self.sums.sum(axis=1)
+        self._screen, screens = np.where(rank < _ALONE, rank, shared), min(len(names), _SCREENS)
+        self.totals = totals = np.append(np.bincount(self._screen, counts), counts.sum())
         # A common category that goes missing may lift each of the others too little to show.
         flips = [(own, False) for own in range(screens)]
         flips += [(own, True) for own in range(2) if screens > 3]
         made = (Screen.of(totals, own, screens, flipped, self.strength) for own, flipped in flips)
         self.screens = tuple(own for own in made if own.varies)
+
+    def cell(self, values: Floats) -> Ints:
+        return np.asarray(values[0], np.min_scalar_type(self.cells))
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        screen = self._screen.take(self.cell(values))
+        return [*(screen == own for own in range(len(self.totals) - 1)), every_row(values)]
 
     def severity(self, figures: dict[str, Any]) -> float:
         return float(figures["smoothed"])

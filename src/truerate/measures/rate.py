@@ -1,11 +1,13 @@
 """A failure rate, or a model metric that is one minus such a rate."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from truerate.arrays import Floats
-from truerate.measures.base import Counted, Measure, Screen, search_strength, tails
+from truerate.arrays import Amounts, Floats
+from truerate.batches.base import Batches
+from truerate.measures.base import Aims, Counted, Measure, Screen, every_row, search_strength, tails
 from truerate.stats.binomial import exact_bounds
 from truerate.stats.smoothing import shrink
 
@@ -13,16 +15,15 @@ from truerate.stats.smoothing import shrink
 class Rate(Measure):
     def __init__(
         self,
-        sums: Floats,
+        totals: Floats,
         baseline: float | None,
         strength: float | None,
         lowest: bool,
         metric: str | None = None,
     ) -> None:
-        """`sums` holds each row's failures and the cases that they are among, and then its rows if
-        those differ. A `metric` is the share of the cases that do not fail."""
-        self.name, self.sums, self._lowest = metric or "rate", sums, lowest
-        totals = sums.sum(axis=1)
+        """The sums are the failures and the cases that they are among, and then the rows if those
+        differ. A `metric` is the share of the cases that do not fail."""
+        self.name, self.totals, self._lowest = metric or "rate", totals, lowest
         self.strength = search_strength(strength, totals[1])
         plain = Screen.of(totals, 0, 1, False, self.strength)
         self.overall = self._shown(plain.prior) if totals[1] else math.nan
@@ -31,6 +32,9 @@ class Rate(Measure):
         total = plain.total if baseline is None else math.inf
         sought = replace(plain, flipped=lowest, prior=prior, total=total)
         self.screens, self.outcome = ((sought,), plain) if plain.varies else ((), None)
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        return list(values)
 
     def _shown(self, rate: float) -> float:
         """A failure rate as the measure's value, or the other way round."""
@@ -52,3 +56,21 @@ class Rate(Measure):
             "failures": round(failures),
             "excess": failures - cases * self._prior,
         }
+
+
+class LabelRate(Rate):
+    """Accuracy; or the recall, precision, specificity or NPV of the class `of`."""
+
+    def __init__(self, metric: str, rows: Batches[Floats], of: int | None, options: Aims) -> None:
+        self._metric, self._of = metric, of
+        super().__init__(self._totals(rows), *options, metric)
+
+    def adds(self, values: Floats) -> Sequence[Amounts]:
+        truth, predicted = values[:2]
+        if self._metric == "accuracy":
+            return truth != predicted, every_row(values)
+        true, called = truth == self._of, predicted == self._of
+        among = {"recall": true, "precision": called, "specificity": ~true, "npv": ~called}[
+            self._metric
+        ]
+        return among & (true != called), among, every_row(values)

@@ -3,47 +3,36 @@
 import numpy as np
 
 from truerate.errors import InputError
-from truerate.measures.base import Measure
+from truerate.measures.base import Aims, Measure
 from truerate.measures.composite import Area, Confusion
-from truerate.measures.mean import Direction, Mean, Root, Spread
-from truerate.measures.rate import Rate
+from truerate.measures.mean import Direction, Mean, Number, Root, Spread
+from truerate.measures.rate import LabelRate
 from truerate.stats.metrics import RATES
-from truerate.tables.predictions import Predictions
+from truerate.tables.predictions import Predictions, errors, log_losses
+
+_MEANS: dict[str, tuple[type[Mean], Number]] = {
+    "bias": (Mean, errors),
+    "mae": (Mean, lambda values: np.abs(errors(values))),
+    "rmse": (Root, errors),
+    "std": (Spread, errors),
+    "log_loss": (Mean, log_losses),
+}
 
 
-def weakness(
-    model: Predictions,
-    metric: str,
-    beta: float,
-    baseline: float | None,
-    strength: float | None,
-    lowest: bool,
-) -> Measure:
+def weakness(model: Predictions, metric: str, beta: float, aims: Aims) -> Measure:
     """`lowest` seeks the least weak segments."""
-    direction: Direction = "low" if lowest else "high"
-    if model.labels is None:
-        if metric == "bias":
-            return Mean(metric, model.errors, "both", baseline, strength)
-        if metric == "mae":
-            return Mean(metric, np.abs(model.errors), direction, baseline, strength)
-        return (Root if metric == "rmse" else Spread)(
-            metric, model.errors, direction, baseline, strength
+    rows = model.observed.values
+    if model.labels is None or metric == "log_loss":
+        kind, number = _MEANS[metric]
+        direction: Direction = "both" if metric == "bias" else "low" if aims.lowest else "high"
+        return kind(metric, rows, number, direction, aims.baseline, aims.strength)
+    of = model.labels.positive
+    if metric == "accuracy" or (metric in RATES and of is not None):
+        return LabelRate(metric, rows, of, aims)
+    if metric != "auc":
+        return Confusion(metric, rows, len(model.labels.classes), of, beta, aims)
+    if of is None:
+        raise InputError(
+            "the search on auc takes one class against the rest; name it with positive"
         )
-    if metric == "log_loss":
-        return Mean(metric, model.log_losses(), direction, baseline, strength)
-
-    (truth, predicted), of = model.codes, model.labels.positive
-    options, ones = (baseline, strength, lowest), np.ones(len(truth))
-    if metric == "accuracy":
-        return Rate(np.stack([truth != predicted, ones]), *options, metric)
-    if metric == "auc":
-        if of is None:
-            raise InputError(
-                "the search on auc takes one class against the rest; name it with positive"
-            )
-        return Area(model.score_of(of), (truth == of) * 1, options)
-    if metric in RATES and of is not None:
-        true, called = truth == of, predicted == of
-        among = {"recall": true, "precision": called, "specificity": ~true, "npv": ~called}[metric]
-        return Rate(np.stack([among & (true != called), among, ones]), *options, metric)
-    return Confusion(metric, (truth, predicted), len(model.labels.classes), of, beta, options)
+    return Area(rows, of, bool(model.scores and model.scores.are_probabilities), aims)

@@ -9,9 +9,10 @@ from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import listing
 from truerate.models.inputs import same_kind
 from truerate.tables.cuts import FINE_BINS, Cuts, cut_numbers, landmarks
-from truerate.tables.distinct import distinct, tally
+from truerate.tables.distinct import distinct
 from truerate.tables.features import bin_numbers
 from truerate.tables.grids import round_grid
+from truerate.tables.sketch import tally
 from truerate.threads import spread
 
 OTHER, MISSING = 254, 255

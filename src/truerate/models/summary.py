@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 from sklearn import metrics
 
+from truerate.batches.base import Held
 from truerate.errors import InputError
-from truerate.files.load import load
 from truerate.models.tree import SmoothedTreeClassifier, SmoothedTreeRegressor
 from truerate.report.page import Bars, Outline, Page
 from truerate.report.view import Section, View, counted, number
 from truerate.results.base import Result, recorded, row_notes, skipped_notes
-from truerate.tables.coding import code_table
-from truerate.tables.outcomes import finite_numbers
+from truerate.sources.load import load
+from truerate.tables.coding import Coding
+from truerate.tables.per_row import finite_numbers
+from truerate.tables.summaries import summarise
 from truerate.tables.table import Names, unnamed, without_nan
 
 _LEAST_ROWS, _MOST_CLASSES, _MOST_LINES = 20, 20, 80
@@ -73,13 +75,15 @@ def describe_tree(
 ) -> TreeSummary:
     """A target with more than 20 different numbers is a regression; rows without one are left
     out."""
-    table = load(data)
+    source = load(data)
+    table = source.held(source.names)
     target = table.resolve(target, "target")
     y = without_nan(unnamed(table.column(target)))
     table, left_out, y = table.filter(y.is_not_null().to_numpy()), y.null_count(), y.drop_nulls()
     barred = {target, *table.resolve_all(exclude, "exclude")}
-    coding = code_table(table, [name for name in table.names if name not in barred], None)
-    X = table.frame(feature.column for feature in coding.features)
+    others = [name for name in table.names if name not in barred]
+    coding = Coding.of(summarise(Held([(table, None)]), others))
+    X = table.frame(coding.coders)
     if table.height < _LEAST_ROWS or not X.width or y.n_unique() < 2:
         raise InputError(
             f"a tree needs {_LEAST_ROWS} rows, a target that varies and a column to cut"
@@ -88,7 +92,7 @@ def describe_tree(
     if not is_number and y.n_unique() > 100:
         raise InputError(f'target column "{target}" has {y.n_unique():,} classes; the most is 100')
     truth = (
-        finite_numbers(y.alias(target), "target")
+        finite_numbers(table, y.alias(target), "target")
         if is_number
         else y.cast(pl.String).to_numpy().astype(str)
     )

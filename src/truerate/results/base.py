@@ -14,6 +14,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 import polars as pl
 
+from truerate.batches.scope import releasing
 from truerate.errors import listing
 from truerate.report.page import Page
 from truerate.report.view import View, counted
@@ -106,12 +107,13 @@ class Result(Record, ABC):
 
 
 def recorded(function: Callable[P, R]) -> Callable[P, R]:
-    """Have a public function's result remember the call, for its report; but none of the data."""
+    """A public function. Its result remembers the call, for the report; but none of the data."""
     signature = inspect.signature(function)
 
     @wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> R:
-        result = function(*arguments, **keywords)
+        with releasing():
+            result = function(*arguments, **keywords)
         words = []
         for name, given in signature.bind(*arguments, **keywords).arguments.items():
             names = isinstance(given, list | tuple) and all(

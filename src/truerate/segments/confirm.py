@@ -4,6 +4,7 @@ itself."""
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -26,10 +27,10 @@ def confirmed(setting: Setting, entries: Sequence[Entry]) -> list[Entry | None]:
     rules = [entry.proposal.rule for entry in entries]
     selections = [Rows(rule, (*setting.removed, *rules[:at])) for at, rule in enumerate(rules)]
     everyone = Rows((), setting.removed)
-    pools, *by_unit = in_step(
-        setting.source, [_by_unit(setting, own) for own in (everyone, *selections)]
-    )
-    counts = in_step(setting.source, list(map(setting.counted, entries, selections)))
+    inquiries: list[Inquiry[Any]] = [*map(setting.counted, entries, selections)]
+    inquiries += [_by_unit(setting, own) for own in (everyone, *selections)]
+    answers = in_step(setting.source, inquiries)
+    counts, (pools, *by_unit) = answers[: len(entries)], answers[len(entries) :]
     verdicts: list[Entry | None] = []
     for entry, counted, insides in zip(entries, counts, by_unit, strict=True):
         p_value = _clustered(setting, entry, insides, pools)
@@ -46,7 +47,9 @@ def _by_unit(setting: Setting, rows: Rows) -> Inquiry[list[Floats]]:
     if setting.units:
         return (yield [setting.by_unit(rows)])
     plans = [setting.candidates.fine[index] for index in setting.candidates.many_valued]
-    return (yield [setting.tables(plan, rows) for plan in plans])
+    answers = yield [setting.tables(plan, rows) for plan in plans]
+    # Every row has one of a feature's values, so none is loose.
+    return [np.pad(own, ((0, 0), (0, 1))) for own in answers]
 
 
 def _clustered(setting: Setting, entry: Entry, insides: list[Floats], pools: list[Floats]) -> float:

@@ -1,6 +1,7 @@
 """`find_segments` and `find_weak_spots`."""
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, Literal
 
 from truerate.errors import (
@@ -11,9 +12,8 @@ from truerate.errors import (
     check_positive,
     check_strength,
 )
-from truerate.files.load import load
-from truerate.measures.base import Measure
-from truerate.measures.mean import Mean
+from truerate.measures.base import Aims, Measure
+from truerate.measures.mean import Direction, Mean
 from truerate.measures.mix import Mix
 from truerate.measures.rate import Rate
 from truerate.measures.weakness import weakness
@@ -21,12 +21,13 @@ from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.results.wording import in_percent, noun
 from truerate.segments.flagged import Referee
-from truerate.segments.page import stories
 from truerate.segments.pipeline import MAX_TOP, Adds, Options, run
 from truerate.segments.result import Segment, Segments
 from truerate.shares.flags import Checked, read_checked
+from truerate.sources.load import load
 from truerate.tables.mixes import observe_mix
-from truerate.tables.outcomes import Observed, observe_failures, observe_numbers
+from truerate.tables.observations import Observations
+from truerate.tables.outcomes import observe_failures, observe_numbers
 from truerate.tables.predictions import read_predictions
 from truerate.tables.table import Names
 
@@ -61,7 +62,7 @@ def find_segments(
     `mean` and `mix`.
 
     Args:
-        data: A pandas, polars or pyarrow table, a path, a glob or a list of paths.
+        data: A pandas, polars, pyarrow or Spark table, a path, a glob or a list of paths.
         failure: A yes/no column, a SQL condition, an array, or a function of the table. A missing
             yes/no value leaves its row out; a condition that is NULL is no failure.
         count: For rows that are totals, the column of cases; `failure` then counts their failures.
@@ -92,23 +93,23 @@ def find_segments(
     given = check_strength(strength)
     baseline = check_one_measure(failure, mean, mix, baseline, count=count, labelled=labelled)
     advance("Reading", 0)
-    table = load(data)
+    scope = options.scope(load(data, per_row=(failure, mean)), where)
     if mix is not None:
         if lowest:
             raise InputError("lowest does not go with mix, whose distance has no direction")
-        observed, names = observe_mix(table, mix, where)
-        return _search(observed, Mix(observed.values[0].astype(int), names, given), options)
+        observed, names = observe_mix(scope, mix)
+        return _search(observed, Mix(observed.values, names, given), options)
     if mean is not None:
-        observed = observe_numbers(table, mean).complete(where)
-        measure = Mean("mean", observed.values[0], "low" if lowest else "high", baseline, given)
+        observed = observe_numbers(scope, mean)
+        direction: Direction = "low" if lowest else "high"
+        measure = Mean("mean", observed.values, itemgetter(0), direction, baseline, given)
         words = f"mean {mean}" if isinstance(mean, str) else "the mean"
         return _search(observed, measure, options, baseline, lowest, words)
-    observed = observe_failures(table, failure, count).complete(where)
+    observed = observe_failures(scope, failure, count)
     if checked := read_checked(labelled, failure, truth, weight):
         return _search_flags(observed, checked, options, baseline, given, lowest)
-    return _search(
-        observed, Rate(observed.values, baseline, given, lowest), options, baseline, lowest
-    )
+    rate = Rate(observed.census.totals, baseline, given, lowest)
+    return _search(observed, rate, options, baseline, lowest)
 
 
 @recorded
@@ -150,41 +151,40 @@ def find_weak_spots(
     given, beta = check_strength(strength), check_positive("beta", beta)
     advance("Reading", 0)
     asked = [] if metric is None else [metric]
-    model = read_predictions(
-        load(data), truth, prediction, score, threshold, positive, asked, where
-    )
+    scope = options.scope(load(data, per_row=(truth, prediction)), where)
+    model = read_predictions(scope, truth, prediction, score, threshold, positive, asked)
     metric = metric or model.default_metric(by_score=prediction is None and threshold is None)
     if baseline is not None:
         baseline = (check_fraction if in_percent(metric) else check_number)("baseline", baseline)
     model.check_positive([metric])
-    measure = weakness(model, metric, beta, baseline, given, lowest)
+    measure = weakness(model, metric, beta, Aims(baseline, given, lowest))
     words = f"F{beta:g}" if metric == "f1" else noun(metric)
     return _search(model.observed, measure, options, baseline, lowest, words)
 
 
 def _search_flags(
-    observed: Observed,
+    observed: Observations,
     checked: Checked,
     options: Options,
     baseline: float | None,
     strength: float | None,
     lowest: bool,
 ) -> Segments:
-    table = observed.table
+    table = observed.data
     barred = {
         name: "not in the labelled table" for name in table.names if not checked.table.find(name)
     }
     barred |= {
         own: "defines the truth" for name in checked.truth_columns if (own := table.find(name))
     }
-    flagged, rows = observed.values.sum(axis=1)
+    flagged, rows = observed.census.totals
     referee = Referee(checked, float(checked.overall.true(flagged / rows)), baseline, lowest)
     usual = None if baseline is None else float(checked.overall.flagged(baseline))
     flags = _search(
-        replace(observed, set_aside=barred | observed.set_aside),
-        Rate(observed.values, usual, strength, lowest),
+        observed,
+        Rate(observed.census.totals, usual, strength, lowest),
         # The classifier's faults must not take the places of real segments.
-        replace(options, top=min(options.top + 10, MAX_TOP)),
+        replace(options, top=min(options.top + 10, MAX_TOP), barred=barred),
         usual,
         lowest,
         adds=referee.adds,
@@ -193,7 +193,7 @@ def _search_flags(
 
 
 def _search(
-    observed: Observed,
+    observed: Observations,
     measure: Measure,
     options: Options,
     baseline: float | None = None,
@@ -202,7 +202,7 @@ def _search(
     adds: Adds | None = None,
 ) -> Segments:
     findings = run(observed, measure, options, adds)
-    totals, is_rate = measure.sums.sum(axis=1), isinstance(measure, Rate)
+    totals, is_rate = measure.totals, isinstance(measure, Rate)
     covered = 0 * totals if findings.covered is None else findings.covered
     return Segments(
         measure=measure.name,
@@ -219,12 +219,12 @@ def _search(
         exhaustive=findings.exhaustive,
         covered_rows=round(covered[-1]),
         covered_failures=round(covered[0]) if is_rate else None,
-        left_out=observed.left_out,
-        null_conditions=observed.null_count,
+        left_out=observed.census.left_out,
+        null_conditions=observed.census.null_conditions,
         _noun=words,
         _lowest=lowest,
         _searched=findings.searched,
         _labels=findings.labels,
         _cases=float(totals[1]) if is_rate else 0.0,
-        _stories=stories(findings.explanations, observed.table, findings.columns),
+        _stories=findings.explanations,
     )

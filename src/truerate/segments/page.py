@@ -1,7 +1,6 @@
 """The charts and details of a search's report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ from truerate.report.page import Curves, Detail, Series
 from truerate.report.view import Section
 from truerate.results.wording import formatter, in_percent
 from truerate.segments.explain import Explanation
-from truerate.tables.table import Table, without_nan
 
-_EXAMPLE_COLUMNS, _CURVES = 8, 6
+_CURVES = 6
 
 GLOSSARY = (
     (
@@ -34,37 +32,10 @@ GLOSSARY = (
 )
 
 
-@dataclass(frozen=True)
-class Story:
-    """An explanation with its example rows looked up, so that a result need not keep the table."""
-
-    explanation: Explanation
-    examples: dict[str, list[Any]]
-
-
-def stories(
-    explanations: Sequence[Explanation], table: Table, searched: Sequence[str]
-) -> list[Story]:
-    if not explanations:
-        return []
-    shown = [
-        list(dict.fromkeys([*own.columns, *searched]))[:_EXAMPLE_COLUMNS] for own in explanations
-    ]
-    rows = np.concatenate([own.examples for own in explanations])
-    cells = {name: without_nan(table.cells(name, rows)).to_list() for name in set().union(*shown)}
-    ends = np.cumsum([len(own.examples) for own in explanations])
-    return [
-        Story(own, {name: cells[name][end - len(own.examples) : end] for name in names})
-        for own, names, end in zip(explanations, shown, ends, strict=True)
-    ]
-
-
-def detail(segment: Any, story: Story | None, measure: str, noun: str) -> Detail:
+def detail(segment: Any, story: Explanation | None, measure: str, noun: str) -> Detail:
     show, sections = formatter(measure), []
-    if story and story.explanation.without:
-        rows = [
-            [words, f"{size:,}", show(value)] for words, size, value in story.explanation.without
-        ]
+    if story and story.without:
+        rows = [[words, f"{size:,}", show(value)] for words, size, value in story.without]
         rows.insert(0, ["(all conditions)", f"{segment.rows:,}", show(segment.value)])
         sections.append(Section("What each condition adds", ["without", "rows", noun], rows))
     if story:
@@ -96,8 +67,8 @@ def size_chart(segments: Sequence[Any], overall: float, measure: str, noun: str)
     )
 
 
-def coverage_chart(told: Sequence[Story], failures: float, cases: float) -> Curves:
-    held, rows = np.array([[0, 0], *(own.explanation.covered[:2] for own in told)]).T
+def coverage_chart(told: Sequence[Explanation], failures: float, cases: float) -> Curves:
+    held, rows = np.array([[0, 0], *(own.covered[:2] for own in told)]).T
     x, y = rows / cases, held / failures
     series = [
         Series("guide", [0, x[-1]], [0, x[-1]], "random rows"),

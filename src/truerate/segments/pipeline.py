@@ -1,18 +1,18 @@
 """One search from end to end, for any measure: code, count, search, describe."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from truerate.arrays import Floats, Ints
-from truerate.counting.batch import Batch, Rows, Rule
+from truerate.arrays import Floats
+from truerate.counting.batch import Rows, Rule
 from truerate.counting.overlaps import Totals
-from truerate.counting.source import InMemory
 from truerate.errors import InputError, check_choice, check_fraction, check_whole
 from truerate.measures.base import Measure
 from truerate.progress import advance
 from truerate.segments import listing
 from truerate.segments.candidates import Candidates
+from truerate.segments.coded import Coded
 from truerate.segments.explain import Explanation, explain
 from truerate.segments.giveaways import find_giveaways
 from truerate.segments.listing import Listed
@@ -20,11 +20,13 @@ from truerate.segments.prices import Prices
 from truerate.segments.search import search
 from truerate.segments.setting import Entry, Setting, best
 from truerate.segments.survey import Survey
-from truerate.tables.coding import Coding, code_table
+from truerate.tables.coding import Coding
+from truerate.tables.data import Data
 from truerate.tables.features import Phrase
-from truerate.tables.grouping import unit_codes
-from truerate.tables.outcomes import Observed
-from truerate.tables.table import Names
+from truerate.tables.grouping import find_units
+from truerate.tables.observations import Observations, Scope
+from truerate.tables.summaries import summarise
+from truerate.tables.table import Named, Names
 
 MAX_DEPTH, MAX_TOP = 6, 1000
 
@@ -45,12 +47,18 @@ class Options:
     unit: Names = None
     quick: bool = False
     """Stop once there are `top` segments, without making sure that they are the worst."""
+    barred: dict[str, str] = field(default_factory=dict)
+    """Columns that the caller sets aside, with the reason."""
 
     def __post_init__(self) -> None:
         check_whole("depth", self.depth, 1, MAX_DEPTH)
         check_whole("top", self.top, 1, MAX_TOP)
         check_fraction("alpha", self.alpha)
         check_choice("sort", self.sort, ("smoothed", "excess"))
+
+    def scope(self, data: Data, where: str | None) -> Scope:
+        read = [*searched_columns(data, (), self), *data.resolve_all(self.unit, "unit")]
+        return Scope(data, where, read)
 
 
 @dataclass(frozen=True)
@@ -66,45 +74,51 @@ class Findings:
     found: int = 0
     more: bool = False
     exhaustive: bool = True
-    columns: list[str] = field(default_factory=list)
-    """Those that were searched."""
     explanations: list[Explanation] = field(default_factory=list)
 
 
 def run(
-    observed: Observed, measure: Measure, options: Options, adds: Adds | None = None
+    observed: Observations, measure: Measure, options: Options, adds: Adds | None = None
 ) -> Findings:
-    advance("Coding the columns", 0.1)
-    units, unit_columns = unit_codes(observed.table, options.unit)
-    set_aside = dict.fromkeys(unit_columns, "defines the unit") | observed.set_aside
-    columns = searched_columns(replace(observed, set_aside=set_aside), options)
-    coding = code_table(observed.table, columns, observed.weights)
-    return run_coded(
-        replace(coding, skipped=set_aside | coding.skipped), measure, options, units, adds
+    advance("Reading the columns", 0.1)
+    unit_columns = observed.data.resolve_all(options.unit, "unit")
+    set_aside = (
+        dict.fromkeys(unit_columns, "defines the unit") | options.barred | observed.set_aside
     )
+    columns = searched_columns(observed.data, set_aside, options)
+    units = find_units(observed.tables(unit_columns), unit_columns)
+    weighted = observed.batches(columns).map(lambda own: (own.table, own.weights))
+    coding = Coding.of(summarise(weighted, columns))
+    skipped = set_aside | coding.skipped
+    if not (coding.coders and measure.screens):
+        return Findings(skipped, bool(coding.coders))
+    advance("Coding the columns", 0.25)
+    coded = Coded.of(observed.batches([*coding.coders, *unit_columns]), coding, measure, units)
+    return run_coded(coded, observed.census.rows, skipped, measure, options, adds)
 
 
 def run_coded(
-    coding: Coding,
+    coded: Coded,
+    rows: int,
+    skipped: dict[str, str],
     measure: Measure,
     options: Options,
-    units: Ints | None = None,
     adds: Adds | None = None,
 ) -> Findings:
-    findings = Findings(coding.skipped, bool(coding.features))
-    if not (coding.features and measure.screens):
+    findings = Findings(skipped, bool(coded.features))
+    if not coded.features:
         return findings
     advance("Counting", 0.4)
-    setting, batch = _setting(coding, measure, options, units)
+    setting = _setting(coded, rows, measure, options)
     if leaks := listing.ranked(setting, listing.measured(setting, find_giveaways(setting)), False):
-        leaking = [coding.features[own.entry.proposal.rule[0].feature].column for own in leaks]
-        skipped = coding.skipped | dict.fromkeys(leaking, "giveaway")
+        leaking = [coded.features[own.entry.proposal.rule[0].feature].column for own in leaks]
+        skipped = skipped | dict.fromkeys(leaking, "giveaway")
         findings = Findings(skipped, True, [_described(setting, own) for own in leaks])
-        if not (coding := coding.without(leaking)).features:
+        if not (coded := coded.without(leaking)).features:
             return findings
-        setting, batch = _setting(coding, measure, options, units)
+        setting = _setting(coded, rows, measure, options)
 
-    survey = Survey(setting, measure.sums.shape[1])
+    survey = Survey(setting, rows)
     by_excess = options.sort == "excess"
     if options.distinct:
         result = search(survey, options.top, by_excess, options.quick)
@@ -118,26 +132,22 @@ def run_coded(
 
     rules = tuple(own.entry.proposal.rule for own in listed)
     places = {rule: f"#{place}" for place, rule in enumerate(rules, 1)}
-    together = Totals(Rows(inside=rules), len(measure.sums))
+    together = Totals(Rows(inside=rules), len(measure.totals))
     return replace(
         findings,
         segments=[_described(setting, own) for own in listed],
         labels=[_phrase(setting, own.entry, places).words for own in listed],
         covered=setting.source.count([together])[0] if rules else None,
-        columns=list(dict.fromkeys(feature.column for feature in coding.features)),
-        explanations=[] if options.quick else explain(setting, batch, listed),
+        explanations=[] if options.quick else explain(setting, coded.with_tables, listed),
         found=found,
         more=more,
         exhaustive=not setting.candidates.partial,
     )
 
 
-def searched_columns(observed: Observed, options: Options) -> list[str]:
-    table = observed.table
-    wanted = (
-        table.names if options.columns is None else table.resolve_all(options.columns, "columns")
-    )
-    barred = {*table.resolve_all(options.exclude, "exclude"), *observed.set_aside}
+def searched_columns(data: Named, set_aside: Iterable[str], options: Options) -> list[str]:
+    wanted = data.names if options.columns is None else data.resolve_all(options.columns, "columns")
+    barred = {*data.resolve_all(options.exclude, "exclude"), *set_aside}
     # In name order, so that the result does not depend on the order of the columns.
     searched = sorted(name for name in wanted if name not in barred)
     if not searched and options.columns is not None:
@@ -159,22 +169,10 @@ def _adding(setting: Setting, entries: list[Entry], adds: Adds) -> list[Entry]:
     return [entry for entry in entries if frozenset(entry.proposal.rule) not in idle]
 
 
-def _setting(
-    coding: Coding, measure: Measure, options: Options, units: Ints | None
-) -> tuple[Setting, Batch]:
-    keys = {
-        name: own for name, own in (("cell", measure.cells), ("unit", units)) if own is not None
-    }
-    batch = Batch(coding.codes, measure.sums, keys)
-    prices = Prices(coding.features, options.depth, len(measure.screens))
-    candidates = Candidates(prices, batch.size, measure.screened_sums)
-    cells, unit_count = (
-        int(keys[name].max()) + 1 if name in keys else 0 for name in ("cell", "unit")
-    )
-    totals = measure.sums.sum(axis=1)
-    return Setting(
-        InMemory([batch]), measure, candidates, options.alpha, totals, cells, unit_count
-    ), batch
+def _setting(coded: Coded, rows: int, measure: Measure, options: Options) -> Setting:
+    prices = Prices(coded.features, options.depth, len(measure.screens))
+    candidates = Candidates(prices, rows, measure.screened_sums)
+    return Setting(coded.source, measure, candidates, options.alpha, measure.totals, coded.units)
 
 
 def _described(setting: Setting, listed: Listed) -> Figures:

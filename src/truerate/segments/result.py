@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from truerate.arrays import Bools
-from truerate.files.load import load
 from truerate.report.page import Page
 from truerate.report.view import Intervals, Section, View, counted, p_value, percent, rough_percent
 from truerate.results.base import Record, Result, optional, row_notes, skipped_notes
 from truerate.results.wording import formatter, in_percent, mix_words, noun
 from truerate.segments import page as parts
+from truerate.segments.explain import Explanation
+from truerate.sources.load import load
 from truerate.tables import sql
 
 _GIVEAWAYS = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
@@ -58,7 +60,10 @@ class Segment(Record):
 
     def mask(self, data: Any) -> Bools:
         """For each row of `data`, which may be new data, whether it is in the segment."""
-        return sql.holds(load(data), self.sql, "segment")
+        source, condition = load(data), self.sql
+        columns = sql.condition_columns(source, condition, "segment")
+        batches = source.select(columns).batches(columns)
+        return np.concatenate(batches.sum(lambda table: [sql.holds(table, condition, "segment")]))
 
 
 def segments_frame(segments: list[Segment], empty: dict[str, Any]) -> pl.DataFrame:
@@ -103,7 +108,7 @@ class Segments(Result):
     _searched: bool
     _labels: list[str]
     _cases: float
-    _stories: list[parts.Story]
+    _stories: list[Explanation]
 
     @property
     def alarming(self) -> bool:

@@ -123,9 +123,8 @@ class Setting:
     alpha: float
     pool: Floats
     """The sums of the rows that no segment has claimed. A new one must stand out from these."""
-    cells: int = 0
     units: int = 0
-    """With `cells`, the sizes of the batches' two keys; 0 if there is none."""
+    """0 if none were given."""
     removed: tuple[Rule, ...] = ()
 
     @property
@@ -152,11 +151,11 @@ class Setting:
 
     def counted(self, entry: Entry, rows: Rows) -> Inquiry[Counted]:
         """All that the measure needs to know of an entry, whose rows these are."""
-        last = range(len(entry.sums) - 1, len(entry.sums))
-        requests: list[Request] = [Breakdown("cell", self.cells, rows, last)] * bool(self.cells)
+        cells, last = self.measure.cells, range(len(entry.sums) - 1, len(entry.sums))
+        requests: list[Request] = [Breakdown("cell", cells, rows, last)] * bool(cells)
         requests += [self.by_unit(rows), self.by_unit(Rows())] * bool(self.units)
         answers = yield requests
-        counted = Counted(entry.sums, answers[0][0] if self.cells else None)
+        counted = Counted(entry.sums, answers[0][0] if cells else None)
         if not self.units:
             return counted
         screen = entry.proposal.screen

@@ -70,4 +70,4 @@ class Survey:
     def _count_inside(self, parents: list[Rule]) -> dict[Rule, Floats]:
         setting, plan = self.setting, self.setting.candidates.coarse
         requests = [setting.tables(plan, Rows(rule, setting.removed)) for rule in parents]
-        return dict(zip(parents, setting.source.count(requests) if parents else [], strict=True))
+        return dict(zip(parents, setting.source.count(requests), strict=True))

@@ -1,17 +1,18 @@
 """Whether the data agree with what the correction assumes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import listing
 from truerate.report.view import percent
 from truerate.results.base import Record
 from truerate.shares.estimators import Estimate
+from truerate.shares.samples import Sample
 from truerate.shares.signals import Scores
 from truerate.stats.correction import Tally
 from truerate.stats.homogeneity import mixture_misfit, same_rate
@@ -119,13 +120,23 @@ class Fit:
 
 def scores_fit(scores: Scores, names: dict[int, str]) -> Fit | None:
     """Whether each named group's scores are some mixture of the labelled classes' scores."""
-    new, labelled, classes = scores.new, scores.labelled, scores.classes
-    assert labelled.truth is not None
-    new_bin, labelled_bin, bins = _score_bins(scores)
-    if bins <= classes or not names:
+    labelled, classes = scores.labelled, scores.classes
+    bin_of, bins = _score_bins(labelled, classes)
+    shape = scores.groups, bins
+    counts, doubtful = scores.new.sum(
+        lambda own: (
+            Tally.of_rows(bin_of(own.scored), own.group, None, shape).first,
+            _unsure(own).sum(),
+        )
+    )
+    labelled_bin = bin_of(labelled.scored)
+    used = np.flatnonzero(counts.sum(axis=0) + np.bincount(labelled_bin, minlength=bins))
+    if len(used) <= classes or not names:
         return None
-    known = Tally.of_rows(labelled_bin, labelled.truth, labelled.weights, (classes, bins)).means()
-    counts = Tally.of_rows(new_bin, new.group, None, (scores.groups, bins)).first
+    counts, labelled_bin = counts[:, used], np.searchsorted(used, labelled_bin)
+    known = Tally.of_rows(
+        labelled_bin, labelled.true, labelled.weights, (classes, len(used))
+    ).means()
     misfit = {}
     for group in names:
         statistic, freedom = mixture_misfit(counts[group], known.mean, known.rows.clip(1))
@@ -134,38 +145,30 @@ def scores_fit(scores: Scores, names: dict[int, str]) -> Fit | None:
     if not misfit:
         message = "The new scores are a mixture of the labelled classes' scores."
         return Fit(Check("scores_fit", True, message), {}, False)
-    unsure = [own.max(axis=0) < 0.9 for own in scores.posteriors]
-    most = max(unsure[1][labelled.truth == k].mean() for k in range(classes))
+    most = max(_unsure(labelled)[labelled.true == k].mean() for k in range(classes))
     message = (
         f"For {listing([names[group] for group in misfit], 4)}, the scores fit no mixture of the"
         " labelled classes' scores, so more than the share has changed."
     )
-    return Fit(Check("scores_fit", False, message), misfit, bool(unsure[0].mean() > 2 * most))
+    return Fit(
+        Check("scores_fit", False, message), misfit, bool(doubtful / counts.sum() > 2 * most)
+    )
 
 
-def _score_bins(scores: Scores) -> tuple[Ints, Ints, int]:
-    """Each table's bins, and their number."""
-    truth, classes = scores.labelled.truth, scores.classes
-    assert truth is not None
-    if classes == 2:
-        places = [own[1] for own in scores.posteriors]
-        # One cut lies between the classes, where the scores of unseen rows tend to move.
-        cuts = [0.5]
-        for own in (places[1][truth == k] for k in range(classes)):
-            parts = int(np.clip(len(own) // 15, 1, 5))
-            cuts += np.quantile(own, np.arange(1, parts) / parts, method="lower").tolist()
-    else:
+def _unsure(rows: Sample) -> Bools:
+    return np.asarray(rows.scored.max(axis=0) < 0.9)
+
+
+def _score_bins(labelled: Sample, classes: int) -> tuple[Callable[[Floats], Ints], int]:
+    """What gives the bin of each row's posteriors, and the number of bins."""
+    if classes > 2:
         # The likeliest class, and whether the classifier is surer of it than usual.
-        usual = np.median(scores.posteriors[1].max(axis=0))
-        places = [2 * own.argmax(axis=0) + (own.max(axis=0) > usual) for own in scores.posteriors]
-        cuts = (np.arange(2 * classes) + 0.5).tolist()
+        usual = np.median(labelled.scored.max(axis=0))
+        return lambda own: 2 * own.argmax(axis=0) + (own.max(axis=0) > usual), 2 * classes
+    # One cut lies between the classes, where the scores of unseen rows tend to move.
+    cuts = [0.5]
+    for own in (labelled.scored[1, labelled.true == k] for k in range(classes)):
+        parts = int(np.clip(len(own) // 15, 1, 5))
+        cuts += np.quantile(own, np.arange(1, parts) / parts, method="lower").tolist()
     edges = np.unique(cuts)
-    new, labelled = (np.searchsorted(edges, own) for own in places)
-    used = np.flatnonzero(
-        np.bincount(new, minlength=len(edges) + 1) + np.bincount(labelled, minlength=len(edges) + 1)
-    )
-    return (
-        np.searchsorted(used, np.arange(len(edges) + 1))[new],
-        np.searchsorted(used, labelled),
-        len(used),
-    )
+    return lambda own: np.searchsorted(edges, own[1]), len(edges) + 1

@@ -142,13 +142,13 @@ def _evidence(samples: Samples, method: str) -> Evidence:
     new, labelled = samples.new, samples.labelled
     classes = samples.labels.classes
     shape = samples.groups, len(classes)
-    counts = tally_new(new, new.predicted, *shape)
+    counts = new.sum(lambda own: tally_new(own, own.predicted, *shape))
     keys = key_dicts(samples.keys)
     names = {g: key_label(keys[g]) for g in np.flatnonzero(counts.first.any(axis=1)).tolist()}
 
     reviewed = {}
-    if new.truth is not None and (new.truth >= 0).any():
-        reviews, separate = Reviews(new, *shape), labelled is not None
+    if samples.has_truth and new.sum(lambda own: bool((own.true >= 0).any()), enough=bool):
+        reviews, separate = Reviews(new, samples.scores, *shape), labelled is not None
         labelled = labelled if separate else reviews.as_labelled()
         for group in names if method == "auto" else ():
             own = reviews[group]
@@ -167,6 +167,8 @@ def _evidence(samples: Samples, method: str) -> Evidence:
                 " column that is filled in for some of the new rows"
             )
         return Evidence(classes, names, counts, reviewed=reviewed)
-    scores = None if new.scores is None else partial(Scores, new, labelled, *shape)
-    rates = tally_labelled(labelled, labelled.predicted, *shape)
-    return Evidence(classes, names, counts, rates, len(labelled), reviewed, scores)
+    rates, rows = labelled.sum(lambda own: (tally_labelled(own, own.predicted, *shape), len(own)))
+    scores = (
+        partial(Scores, new, labelled, rows, samples.scores, *shape) if samples.scores else None
+    )
+    return Evidence(classes, names, counts, rates, rows, reviewed, scores)

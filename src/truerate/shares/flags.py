@@ -9,13 +9,15 @@ from scipy import special
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import InputError
-from truerate.files.load import load
 from truerate.shares.estimators import Adjuster, Sampler, own_rates
 from truerate.shares.samples import read_weights
+from truerate.sources.load import load
 from truerate.stats.binomial import fisher_tail
 from truerate.stats.correction import Means, Tally, adjust, lang_reiczigel
 from truerate.stats.smoothing import shrink
-from truerate.tables.outcomes import observe_failures
+from truerate.tables.data import InMemory
+from truerate.tables.outcomes import failures_in
+from truerate.tables.per_row import per_row
 from truerate.tables.table import Table
 
 _Z = float(special.ndtri(0.975))
@@ -120,16 +122,21 @@ def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) ->
         raise InputError(
             "with labelled, failure must be a column, condition or function of both tables"
         )
-    table = load(labelled, "labelled")
-    flag = observe_failures(table, failure, None, "failure, in the labelled table")
-    true = observe_failures(table, truth, None, "truth")
-    weights = np.ones(table.height) if weight is None else read_weights(table, weight)
+    source = load(labelled, "labelled", per_row=(failure, truth))
+    table = source.held(source.names)
+    flags = per_row(InMemory(table), failure, "failure, in the labelled table")
+    truths = per_row(InMemory(table), truth, "truth")
+    flag, true = failures_in(flags, None)(table), failures_in(truths, None, "truth")(table)
+    weights = np.ones(table.height)
+    if weight is not None:
+        weights = read_weights(table, table.resolve(weight, "weight"))
+        weights = weights / (weights.mean() or 1)
     keep = ~np.isnan(flag.values[0] + true.values[0]) & (weights > 0)
     codes = (own.values[0, keep].astype(np.int64) for own in (flag, true))
     weighted = None if weight is None else weights[keep]
     checked = Checked(
         table.filter(keep),
-        list(true.set_aside),
+        truths.columns,
         next(codes),
         next(codes),
         weighted,

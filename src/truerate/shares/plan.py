@@ -116,9 +116,9 @@ class _Correction:
         if stability and self.auto:
             self._allow_for_own_rates([g for g in groups if self.labelled.first[g].any()])
         if self.scores and self.method == "em":
-            likeliest = self.scores.most_likely()
-            for group in (own for own in groups if estimates[own].method == "em"):
-                estimates[group] = estimates[group].moved(likeliest[group], "em")
+            starts = {g: estimates[g].shares for g in groups if estimates[g].method == "em"}
+            for group, likeliest in self.scores.most_likely(starts).items():
+                estimates[group] = estimates[group].moved(likeliest, "em")
 
         names = {group: self.names[group] for group in groups}
         told_apart = all(np.isfinite(estimates[group].label_variance).all() for group in groups)

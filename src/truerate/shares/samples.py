@@ -1,19 +1,28 @@
-"""The new and the labelled table as arrays, with one set of classes and one set of groups."""
+"""The new and the labelled table as batches of arrays, with one set of classes and of groups."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from truerate.arrays import Bools, Floats, Ints
+from truerate.batches.base import Batches
 from truerate.errors import InputError, listing
-from truerate.files.load import load
-from truerate.tables.grouping import group_together
-from truerate.tables.labels import Labels, name_the_positive, read_labels
-from truerate.tables.outcomes import label_column, numbers
+from truerate.sources.load import load
+from truerate.tables.grouping import Grouping, group_together
+from truerate.tables.labels import LabelColumn, Labels, Spelled, name_the_positive, read_labels
+from truerate.tables.per_row import numbers, per_row
 from truerate.tables.predictions import check_output
-from truerate.tables.scores import by_class, labels_from, read_scores
+from truerate.tables.scores import (
+    Extent,
+    by_class,
+    choose_threshold,
+    labels_from,
+    read_scores,
+    score_extents,
+)
 from truerate.tables.table import Names, Table
 
 MAX_GROUPS, MAX_CLASSES = 10_000, 50
@@ -32,17 +41,36 @@ class Sample:
     def __len__(self) -> int:
         return len(self.predicted)
 
+    @property
+    def true(self) -> Ints:
+        assert self.truth is not None
+        return self.truth
+
+    @property
+    def scored(self) -> Floats:
+        assert self.scores is not None
+        return self.scores
+
     def only(self, keep: Bools) -> "Sample":
         if keep.all():
             return self
         fields = vars(self).items()
         return replace(self, **{name: own[..., keep] for name, own in fields if own is not None})
 
+    def __add__(self, other: "Sample") -> "Sample":
+        fields = (name for name, own in vars(self).items() if own is not None)
+        return replace(
+            self, **{n: np.concatenate([vars(self)[n], vars(other)[n]], -1) for n in fields}
+        )
+
 
 @dataclass(frozen=True)
 class Samples:
-    new: Sample
-    labelled: Sample | None
+    new: Batches[Sample]
+    labelled: Batches[Sample] | None
+    has_truth: bool
+    """Whether the new table has a column for it."""
+    scores: Extent | None
     labels: Labels
     keys: pl.DataFrame
     """The groups of both tables. A labelled table without the `by` columns is one more, unnamed."""
@@ -51,6 +79,33 @@ class Samples:
     @property
     def groups(self) -> int:
         return max(self.keys.height, 1) + 1
+
+
+class _Seen(NamedTuple):
+    rows: int
+    labels: dict[str, Spelled]
+    scores: dict[str, Extent]
+    weight: float
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """What one of the two tables is read for."""
+
+    labels: dict[str, LabelColumn]
+    scores: list[str]
+    weight: str | None
+    by: list[str] | None
+
+    @property
+    def names(self) -> list[str]:
+        labels = (name for own in self.labels.values() for name in own.given.columns)
+        return [*labels, *self.scores, *([self.weight] if self.weight else ()), *(self.by or ())]
+
+    def seen(self, table: Table) -> _Seen:
+        labels = {role: own.found(table)[0] for role, own in self.labels.items()}
+        weight = read_weights(table, self.weight).sum() if self.weight else 0.0
+        return _Seen(table.height, labels, score_extents(table, self.scores), weight)
 
 
 def read_samples(
@@ -69,56 +124,101 @@ def read_samples(
         raise InputError("name the labelled table's true labels with truth")
     if labelled is None and weight is not None:
         raise InputError("weight is a column of the labelled table, and none was given")
-    tables = {"new": load(new, "new")}
+    given = {"truth": truth, "prediction": prediction}
+    tables = {"new": load(new, "new", given.values())}
     if labelled is not None:
-        tables = {"labelled": load(labelled, "labelled"), **tables}
+        tables = {"labelled": load(labelled, "labelled", given.values()), **tables}
+    keyed = tables["new"].resolve_all(by, "by")
 
-    columns: dict[tuple[str, str], pl.Series] = {}
-    for role, given in (("truth", truth), ("prediction", prediction)):
-        for name, table in tables.items():
-            optional = (name, role) == ("new", "truth") and labelled is not None
-            if given is not None and not (optional and table.find(given) is None):
-                columns[name, role] = label_column(table, given, f"{role}, in the {name} table")[0]
-    named = [(f"the {name} table's {role}", series) for (name, role), series in columns.items()]
-    labels = read_labels(named, positive)
+    columns, batches, seen = {}, {}, {}
+    for name, data in tables.items():
+        optional = name == "new" and labelled is not None and data.find(truth) is None
+        columns[name] = own = _Columns(
+            {
+                role: LabelColumn(
+                    f"the {name} table's {role}",
+                    per_row(data, column, f"{role}, in the {name} table"),
+                )
+                for role, column in given.items()
+                if column is not None and not (optional and role == "truth")
+            },
+            data.resolve_all(score, f"score, in the {name} table"),
+            data.resolve(weight, "weight") if name == "labelled" and weight is not None else None,
+            data.spelling(keyed),
+        )
+        batches[name] = data.select(own.names).batches(own.names)
+        seen[name] = batches[name].sum(own.seen)
+    spelled = [
+        (columns[name].labels[role].role, own.labels[role])
+        for role in given
+        for name, own in seen.items()
+        if role in own.labels
+    ]
+    if not spelled:
+        raise InputError("name the column of true labels with truth")
+    labels = read_labels(spelled, positive)
     _check_classes(labels)
-    codes = dict(zip(columns, labels.codes, strict=True))
-    scores: dict[str, Floats] = {}
+    extent, cut = None, 0.0
     if score is not None:
-        for name, table in tables.items():
-            scores[name] = by_class(
-                read_scores(table, score, f"score, in the {name} table"), labels
-            )
-    if prediction is None:
+        columns = {
+            n: replace(own, scores=by_class(own.scores, labels)) for n, own in columns.items()
+        }
         # One rule for both tables, though only one of them may show what kind of scores these are.
-        predicted = labels_from(np.hstack(list(scores.values())), threshold)
-        for name, table in tables.items():
-            codes[name, "prediction"], predicted = np.split(predicted, [table.height])
+        extent = sum(
+            (seen[n].scores[c] for n, own in columns.items() for c in own.scores), Extent()
+        )
+        if prediction is None:
+            cut = choose_threshold(len(columns["new"].scores), extent, threshold)
 
-    keys, groups = group_together(tables, tables["new"].resolve_all(by, "by"))
-    if keys.height > MAX_GROUPS:
+    groupings = group_together({n: (batches[n], own.by) for n, own in columns.items()}, keyed)
+    if (keys := groupings["new"].keys).height > MAX_GROUPS:
         raise InputError(f"by makes {keys.height:,} groups; shares take at most {MAX_GROUPS:,}")
     samples, left_out = {}, {"labelled": 0}
-    for name, table in tables.items():
-        sample = Sample(
-            groups[name], codes[name, "prediction"], codes.get((name, "truth")), scores.get(name)
+    for name, found in seen.items():
+        read = partial(
+            _sample,
+            columns[name],
+            labels,
+            cut,
+            groupings[name],
+            name == "labelled",
+            found.weight / found.rows,
         )
-        keep = sample.predicted >= 0
-        if sample.scores is not None:
-            keep &= ~np.isnan(sample.scores).any(axis=0)
-        if name == "labelled":
-            sample = replace(
-                sample, weights=None if weight is None else read_weights(table, weight)
-            )
-            keep &= codes[name, "truth"] >= 0
-            keep &= True if sample.weights is None else sample.weights > 0
-        samples[name] = sample.only(keep)
-        left_out[name] = table.height - len(samples[name])
-        if not len(samples[name]):
+        samples[name] = batches[name].map(read).kept()
+        if not (rows := samples[name].total(len)):
             raise InputError(f"no row of the {name} table has all the values that are needed")
+        left_out[name] = found.rows - rows
     if (known := samples.get("labelled")) is not None:
         _check_labelled(known, labels)
-    return Samples(samples["new"], known, labels, keys, left_out)
+    has_truth = "truth" in columns["new"].labels
+    return Samples(samples["new"], known, has_truth, extent, labels, keys, left_out)
+
+
+def _sample(
+    columns: _Columns,
+    labels: Labels,
+    threshold: float,
+    grouping: Grouping,
+    needs_truth: bool,
+    mean_weight: float,
+    table: Table,
+) -> Sample | None:
+    """The rows that have all they need, if there are any."""
+    codes = {role: labels.codes(own, table) for role, own in columns.labels.items()}
+    scores = read_scores(table, columns.scores) if columns.scores else None
+    if "prediction" not in codes and scores is not None:
+        codes["prediction"] = labels_from(scores, threshold)
+    weights = read_weights(table, columns.weight) / (mean_weight or 1) if columns.weight else None
+    keep = codes["prediction"] >= 0
+    if scores is not None:
+        keep &= ~np.isnan(scores).any(axis=0)
+    if needs_truth:
+        keep &= codes["truth"] >= 0
+    if weights is not None:
+        keep &= weights > 0
+    group = grouping.place(table).astype(np.int32)
+    sample = Sample(group, codes["prediction"], codes.get("truth"), scores, weights).only(keep)
+    return sample if len(sample) else None
 
 
 def _check_classes(labels: Labels) -> None:
@@ -132,9 +232,8 @@ def _check_classes(labels: Labels) -> None:
         raise name_the_positive(labels)
 
 
-def _check_labelled(labelled: Sample, labels: Labels) -> None:
-    assert labelled.truth is not None
-    seen = np.bincount(labelled.truth, minlength=len(labels.classes))
+def _check_labelled(labelled: Batches[Sample], labels: Labels) -> None:
+    seen = labelled.sum(lambda own: np.bincount(own.true, minlength=len(labels.classes)))
     if absent := [own for own, rows in zip(labels.classes, seen, strict=True) if not rows]:
         raise InputError(
             f"no labelled row has the true class {listing(absent)}, so it is not known how the"
@@ -142,9 +241,8 @@ def _check_labelled(labelled: Sample, labels: Labels) -> None:
         )
 
 
-def read_weights(table: Table, weight: str) -> Floats:
-    name = table.resolve(weight, "weight")
+def read_weights(table: Table, name: str) -> Floats:
     weights = numbers(table.column(name), "weight")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(f'weight column "{name}" must hold a number of 0 or more in every row')
-    return weights / (weights.mean() or 1)
+    return weights

@@ -1,17 +1,21 @@
 """Turns rows into what each method needs: tallies of labels, or of a signal made from scores."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from truerate.arrays import Floats, Ints
+from truerate.batches.base import Batches
+from truerate.errors import InputError
 from truerate.shares.samples import Sample
 from truerate.stats.calibration import calibrate
-from truerate.stats.correction import Tally
-from truerate.stats.mixture import mixture_shares
-from truerate.tables.scores import are_probabilities
+from truerate.stats.correction import Tally, inverted
+from truerate.stats.mixture import Fit, climb, fit_of
+from truerate.tables.scores import Extent
 
-_ROWS_FOR_A_GUESS = 20_000
+MAX_CALIBRATED = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -30,87 +34,110 @@ def tally_new(rows: Sample, signal: Floats | Ints, groups: int, classes: int) ->
 
 
 def tally_labelled(rows: Sample, signal: Floats | Ints, groups: int, classes: int) -> Tally:
-    assert rows.truth is not None
-    cell = rows.group * classes + rows.truth
+    cell = rows.group * classes + rows.true
     return Tally.of_rows(signal, cell, rows.weights, (groups, classes, classes))
 
 
 class Scores:
-    """Both tables' scores, calibrated on the labelled rows."""
+    """Both tables' scores, calibrated on the labelled rows, which are held in memory for that."""
 
-    def __init__(self, new: Sample, labelled: Sample, groups: int, classes: int) -> None:
-        assert new.scores is not None
-        assert labelled.scores is not None
-        assert labelled.truth is not None
-        self.new, self.labelled, self.groups, self.classes = new, labelled, groups, classes
-        self._raw = new.scores, labelled.scores
-        self._bounded = all(map(are_probabilities, self._raw))
-        weights = np.ones(len(labelled)) if labelled.weights is None else labelled.weights
-        logits = [self._logits(own) for own in self._raw]
-        calibration = calibrate(logits[1], labelled.truth, weights)
+    def __init__(
+        self,
+        new: Batches[Sample],
+        labelled: Batches[Sample],
+        rows: int,
+        extent: Extent,
+        groups: int,
+        classes: int,
+    ) -> None:
+        if rows > MAX_CALIBRATED and not labelled.whole:
+            raise InputError(
+                f"scores are calibrated on at most {MAX_CALIBRATED:,} labelled rows, and there are"
+                f" {rows:,}; pass a random sample of them as labelled"
+            )
+        known = labelled.sum(lambda own: own)
+        self.groups, self.classes, self._extent = groups, classes, extent
+        self._raw = new, known
+        logits = partial(_logits, extent.are_probabilities)
+        weights = np.ones(rows) if known.weights is None else known.weights
+        calibration = calibrate(logits(known.scored), known.true, weights)
 
-        even = np.full(classes, 1 / classes)
-        sampled = _evenly(logits[0], _ROWS_FOR_A_GUESS)
-        guess = mixture_shares(calibration.posteriors(sampled, even).T, np.ones(classes))
+        def posteriors(prior: Floats, scores: Floats) -> Floats:
+            return calibration.posteriors(logits(scores), prior)
+
+        even = partial(posteriors, np.full(classes, 1 / classes))
+        rates = tally_labelled(known, even(known.scored), groups, classes).pooled().means().mean
+        total = new.sum(lambda own: even(own.scored).sum(axis=1))
+        guess = np.nan_to_num(total / total.sum() @ inverted(rates), nan=1 / classes).clip(0.01, 1)
         # Posteriors at these shares give the least variance: they lean away from the classes whose
         # mean is least well known. Any other choice would be just as unbiased.
-        rows = np.bincount(labelled.truth, minlength=classes)
-        noise = guess.clip(0.01) ** 2 / rows + guess.clip(0.01) / len(new)
+        noise = guess**2 / np.bincount(known.true, minlength=classes) + guess / total.sum()
         self.prior: Floats = noise / noise.sum()
-        self.posteriors = [calibration.posteriors(own, self.prior) for own in logits]
+        self._posteriors = convert = partial(posteriors, self.prior)
+        self.new = new.map(lambda own: replace(own, scores=convert(own.scored)))
+        self.labelled = replace(known, scores=convert(known.scored))
+        """With `new`, the rows with their posteriors in place of their scores."""
 
     def weighted(self) -> Signal:
         """The scores as they are."""
         if self.classes == 2:
-            return self._signal(*_stretched([own[0] for own in self._raw]))
-        if not self._bounded:
+            return self._signal(*self._raw, partial(_stretched, self._extent))
+        if not self._extent.are_probabilities:
             return self.calibrated()
-        return self._signal(*((own + 1e-12) / (own + 1e-12).sum(axis=0) for own in self._raw))
+        return self._signal(*self._raw, lambda own: (own + 1e-12) / (own + 1e-12).sum(axis=0))
 
     def calibrated(self) -> Signal:
-        if self.classes == 2:
-            return self._signal(*_stretched([own[1] for own in self.posteriors]))
-        return self._signal(*self.posteriors)
+        if self.classes > 2:
+            return self._signal(self.new, self.labelled, lambda own: own)
+        ends = self._posteriors(np.array([[self._extent.low, self._extent.high]]))
+        return self._signal(self.new, self.labelled, partial(_stretched, Extent.of(ends[1])))
 
-    def most_likely(self) -> Floats:
-        """Each group's maximum-likelihood shares, with shape (groups, classes)."""
-        shares = np.full((self.groups, self.classes), np.nan)
-        sizes, likelihoods = np.bincount(self.new.group), self.posteriors[0].T
-        if len(sizes) > 1:
-            likelihoods = likelihoods[np.argsort(self.new.group, kind="stable")]
-        for group, own in enumerate(np.split(likelihoods, np.cumsum(sizes)[:-1])):
-            if len(own):
-                shares[group] = mixture_shares(own, 1 / self.prior)
-        return shares
+    def most_likely(self, starts: dict[int, Floats]) -> dict[int, Floats]:
+        """These groups' maximum-likelihood shares. Their steps share the passes over the data."""
+        scale, by_group = 1 / self.prior, self.new.map(_by_group).kept()
+        climbs = {group: climb(own) for group, own in starts.items()}
+        tried, found = {group: next(own) for group, own in climbs.items()}, {}
+        while tried:
+            for group, fit in by_group.sum(partial(_fits, scale, dict(tried))).items():
+                try:
+                    tried[group] = climbs[group].send(fit)
+                except StopIteration as finished:
+                    found[group] = finished.value
+                    del tried[group]
+        return found
 
-    def _signal(self, new: Floats, labelled: Floats) -> Signal:
+    def _signal(
+        self, new: Batches[Sample], labelled: Sample, signal: Callable[[Floats], Floats]
+    ) -> Signal:
         shape = self.groups, self.classes
         return Signal(
-            tally_new(self.new, new, *shape), tally_labelled(self.labelled, labelled, *shape)
+            new.sum(lambda own: tally_new(own, signal(own.scored), *shape)),
+            tally_labelled(labelled, signal(labelled.scored), *shape),
         )
 
-    def _logits(self, scores: Floats) -> Floats:
-        if self._bounded:
-            scores = scores.clip(1e-9, 1 - 1e-9)
-            scores = (
-                np.log(scores / (1 - scores)) if self.classes == 2 else np.log(scores, out=scores)
-            )
-        return np.vstack([np.zeros_like(scores), scores]) if self.classes == 2 else scores
+
+def _logits(are_probabilities: bool, scores: Floats) -> Floats:
+    two_classes = len(scores) == 1
+    if are_probabilities:
+        scores = scores.clip(1e-9, 1 - 1e-9)
+        scores = np.log(scores / (1 - scores)) if two_classes else np.log(scores, out=scores)
+    return np.vstack([np.zeros_like(scores), scores]) if two_classes else scores
 
 
-def _evenly(logits: Floats, most: int) -> Floats:
-    """A sample, spread over the sorted scores so that the order of the rows does not matter."""
-    if logits.shape[1] <= most:
-        return logits
-    if len(logits) == 2:
-        picked = np.sort(logits[1])[:: logits.shape[1] // most]
-        return np.vstack([np.zeros_like(picked), picked])
-    return logits[:, np.argsort(logits[-1])[:: logits.shape[1] // most]]
-
-
-def _stretched(scores: list[Floats]) -> list[Floats]:
+def _stretched(extent: Extent, scores: Floats) -> Floats:
     """Signals that fill 0 to 1. That changes no estimate, and puts the prior where scores can
     be."""
-    low, high = min(own.min() for own in scores), max(own.max() for own in scores)
-    scaled = [(own - low) / (high - low or 1) for own in scores]
-    return [np.array([1 - own, own]) for own in scaled]
+    scaled = (scores[-1] - extent.low) / (extent.high - extent.low or 1)
+    return np.array([1 - scaled, scaled])
+
+
+def _by_group(rows: Sample) -> dict[int, Floats]:
+    sizes, likelihoods = np.bincount(rows.group), rows.scored.T
+    if len(sizes) > 1:
+        likelihoods = likelihoods[np.argsort(rows.group, kind="stable")]
+    parts = enumerate(np.split(likelihoods, np.cumsum(sizes)[:-1]))
+    return {group: own for group, own in parts if len(own)}
+
+
+def _fits(scale: Floats, tried: dict[int, Floats], rows: dict[int, Floats]) -> dict[int, Fit]:
+    return {g: fit_of(rows[g], scale, None, shares) for g, shares in tried.items() if g in rows}

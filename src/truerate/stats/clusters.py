@@ -2,11 +2,12 @@
 
 A design effect is the factor by which that multiplies a variance, so rows ÷ design effect is the
 number of independent rows that would tell as much. A part is one unit's rows in one group.
+Loose rows name no unit, and are independent of one another.
 """
 
 import numpy as np
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Bools, Floats, Ints
 
 
 def likeness(totals: Floats, rows: Floats, group: Ints, variance: Floats) -> tuple[float, float]:
@@ -27,16 +28,19 @@ def likeness(totals: Floats, rows: Floats, group: Ints, variance: Floats) -> tup
     ), freedom
 
 
-def design_effects(totals: Floats, rows: Floats, group: Ints, variance: Floats) -> Floats:
+def design_effects(
+    totals: Floats, rows: Floats, group: Ints, loose: Bools, variance: Floats
+) -> Floats:
     """Of each group's mean. Where no group has two units, each unit counts as one row."""
-    alike, freedom = likeness(totals, rows, group, variance)
-    size, squares = (np.bincount(group, own, len(variance)) for own in (rows, rows**2))
+    alike, freedom = likeness(totals, rows * ~loose, group, variance)
+    pairs = np.where(loose, rows, rows**2)
+    size, squares = (np.bincount(group, own, len(variance)) for own in (rows, pairs))
     effects: Floats = 1 + (alike if freedom else 1) * (squares / size.clip(1e-300) - 1).clip(0)
     return effects
 
 
 Pair = tuple[Floats, Floats]
-"""The failures and the trials of each unit."""
+"""The failures and the trials of each unit, and last those of the loose rows."""
 
 
 def contrast_effect(inside: Pair, pool: Pair, trials: float) -> tuple[float, float]:
@@ -49,7 +53,8 @@ def contrast_effect(inside: Pair, pool: Pair, trials: float) -> tuple[float, flo
     if min(n, rest) <= 0:
         return 1.0, np.inf
     alike, freedom = _likeness_around(inside, pool, trials)
-    uneven = float(((own / n - others / rest) ** 2).sum()) / (1 / n + 1 / rest)
+    squares = ((own / n - others / rest)[:-1] ** 2).sum() + own[-1] / n**2 + others[-1] / rest**2
+    uneven = float(squares) / (1 / n + 1 / rest)
     return max(1.0, 1 - alike + alike * uneven), max(freedom, 1)
 
 
@@ -57,7 +62,7 @@ def mean_effect(inside: Pair, pool: Pair, trials: float) -> float:
     """The design effect of a segment's own mean."""
     rows = inside[1] / trials
     return 1 + _likeness_around(inside, pool, trials)[0] * max(
-        float(rows @ rows / rows.sum()) - 1, 0
+        _pairs(rows) / float(rows.sum()) - 1, 0
     )
 
 
@@ -70,6 +75,7 @@ def _likeness_around(inside: Pair, pool: Pair, trials: float) -> tuple[float, fl
     side, rows = np.repeat([0, 1], units), np.where(rows > 1e-6, rows, 0)
     rates = np.bincount(side, totals) / np.bincount(side, rows).clip(1e-300)
     variance = rates * (1 - rates) / trials
+    rows[[units - 1, -1]] = 0
     pooled, freedom = likeness(totals, rows, side, variance)
     own, _ = likeness(totals[:units], rows[:units], side[:units], variance)
     return max(pooled, own), freedom
@@ -77,4 +83,9 @@ def _likeness_around(inside: Pair, pool: Pair, trials: float) -> tuple[float, fl
 
 def effective_units(rows: Floats) -> float:
     """The number of equal units that these are worth."""
-    return float(rows.sum() ** 2 / max((rows**2).sum(), 1e-300))
+    return float(rows.sum() ** 2 / max(_pairs(rows), 1e-300))
+
+
+def _pairs(rows: Floats) -> float:
+    """The pairs of rows that are in one unit, each row with itself included."""
+    return float(rows[:-1] @ rows[:-1] + rows[-1])

@@ -94,6 +94,11 @@ class Tally:
     def __getitem__(self, index: Any) -> "Tally":
         return Tally(self.first[index], self.second[index], self.square[index])
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.first + other.first, self.second + other.second, self.square + other.square
+        )
+
     def pooled(self) -> "Tally":
         return Tally(self.first.sum(axis=0), self.second.sum(axis=0), self.square.sum(axis=0))
 

@@ -188,16 +188,15 @@ def areas(
     return Areas(divided(wins, positives * negatives), to_all, from_all, positives, negatives)
 
 
-def placement_losses(rank: Ints, positive: Ints) -> Floats:
-    """For each row, the share of the other class that is ranked wrongly against it; ties count
-    half.
+def placement_losses(cells: Floats) -> Floats:
+    """For a row of each cell, the share of the other class that is ranked wrongly against it.
 
-    Its mean over either class is 1 − AUC.
+    `cells` counts the rows at 2·rank + positive. Ties count half. The mean over either class is
+    1 − AUC.
     """
-    cell = 2 * rank + positive
-    counts = np.bincount(cell, minlength=2 * (int(rank.max()) + 1)).reshape(-1, 2)
+    counts = cells.reshape(-1, 2)
     below = (counts.cumsum(axis=0) - counts / 2) / counts.sum(axis=0).clip(1)
-    return np.asarray(np.column_stack([below[:, 1], 1 - below[:, 0]]).ravel()[cell])
+    return np.column_stack([below[:, 1], 1 - below[:, 0]]).ravel()
 
 
 @kernel

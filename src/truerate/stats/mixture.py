@@ -1,5 +1,8 @@
 """Maximum likelihood for the shares in a mixture of known classes."""
 
+from collections.abc import Generator
+from typing import NamedTuple
+
 import numpy as np
 
 from truerate.arrays import Floats
@@ -7,6 +10,15 @@ from truerate.arrays import Floats
 _BLOCK = 16_384
 _TOLERANCE = 1e-5
 """Newton's method doubles its digits each step, so a step this small leaves an error near 1e-9."""
+
+
+class Fit(NamedTuple):
+    """The log-likelihood with its first and (negated) second derivatives. It adds up over rows."""
+
+    rows: float
+    height: float
+    slope: Floats
+    curvature: Floats
 
 
 def mixture_shares(likelihoods: Floats, scale: Floats, weights: Floats | None = None) -> Floats:
@@ -18,21 +30,32 @@ def mixture_shares(likelihoods: Floats, scale: Floats, weights: Floats | None = 
     >>> mixture_shares(likelihoods, np.ones(2), np.array([55.0, 45.0])).round(6)
     array([0.5, 0.5])
     """
-    from scipy.optimize import nnls
-
     rows, classes = likelihoods.shape
-    shares = np.full(classes, 1 / classes)
+    start = np.full(classes, 1 / classes)
     if rows > 4 * _BLOCK and weights is None:
         start = mixture_shares(np.ascontiguousarray(likelihoods[:: rows // _BLOCK]), scale)
-        shares = 0.999 * start + 0.001 * shares
-    height, slope, curvature = _measure(likelihoods, scale, weights, shares)
+    steps = climb(start)
+    shares = next(steps)
+    while True:
+        try:
+            shares = steps.send(fit_of(likelihoods, scale, weights, shares))
+        except StopIteration as finished:
+            return np.asarray(finished.value)
+
+
+def climb(start: Floats) -> Generator[Floats, Fit, Floats]:
+    """Yields shares to try, is sent their `Fit`, and returns the best."""
+    from scipy.optimize import nnls
+
+    shares = 0.999 * start + 0.001 / len(start)
+    height, slope, curvature = _per_row((yield shares), shares)
     for _ in range(200):
         # With Σp subtracted from the objective, its maximum over p ≥ 0 sums to 1 by itself.
         ridge = np.diag(1e-10 * curvature.diagonal() + 1e-12)
         root = np.linalg.cholesky(curvature + ridge)
         step = nnls(root.T, np.linalg.solve(root, 2 * slope - 1 + ridge @ shares))[0] - shares
         while np.abs(step).max() >= _TOLERANCE:
-            measured = _measure(likelihoods, scale, weights, shares + step)
+            measured = _per_row((yield shares + step), shares + step)
             if measured[0] >= height:
                 break
             step /= 2
@@ -44,10 +67,15 @@ def mixture_shares(likelihoods: Floats, scale: Floats, weights: Floats | None = 
     return total
 
 
-def _measure(
-    likelihoods: Floats, scale: Floats, weights: Floats | None, shares: Floats
-) -> tuple[float, Floats, Floats]:
-    """The objective, and the first and (negated) second derivatives of its likelihood part."""
+def _per_row(fit: Fit, shares: Floats) -> tuple[float, Floats, Floats]:
+    return (
+        fit.height / fit.rows - float(shares.sum()),
+        fit.slope / fit.rows,
+        fit.curvature / fit.rows,
+    )
+
+
+def fit_of(likelihoods: Floats, scale: Floats, weights: Floats | None, shares: Floats) -> Fit:
     height, slope, curvature = 0.0, np.zeros(len(shares)), np.zeros((len(shares), len(shares)))
     for start in range(0, len(likelihoods), _BLOCK):
         block = likelihoods[start : start + _BLOCK]
@@ -58,8 +86,4 @@ def _measure(
         slope += ratio @ block
         curvature += (block.T * (ratio / mixed)) @ block
     total = len(likelihoods) if weights is None else float(weights.sum())
-    return (
-        height / total - float(shares.sum()),
-        slope * scale / total,
-        curvature * np.outer(scale, scale) / total,
-    )
+    return Fit(total, height, slope * scale, curvature * np.outer(scale, scale))

@@ -1,5 +1,6 @@
 """Numbers the distinct values of a column, or the distinct rows of several."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,38 +14,88 @@ from truerate.tables.table import unnamed
 @dataclass(frozen=True)
 class Distinct:
     values: pl.DataFrame
-    """Sorted, with missing values last."""
     position: Ints
     """For each row, the place of its value."""
 
+    def among(self, known: pl.DataFrame) -> Ints:
+        """Each row's place in `known`, which has no repeats; its height if the value is not in
+        it."""
+        own = pl.DataFrame(
+            [
+                mine.cast(its.dtype).alias(its.name)
+                for mine, its in zip(self.values, known, strict=True)
+            ]
+        )
+        found = _numbers(pl.concat([known, own]))[0][known.height :].clip(0, known.height)
+        return found.astype(np.min_scalar_type(known.height)).take(self.position)
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """Sums by key, which add up over batches."""
+
+    keys: pl.DataFrame
+    sums: Floats
+    """Shape (sums, keys)."""
+
+    @classmethod
+    def of(cls, found: Distinct, amounts: Iterable[Floats | None]) -> "Keyed":
+        """None counts the rows."""
+        size = found.values.height
+        sums = [np.bincount(found.position, own, size) for own in amounts]
+        return cls(found.values, np.array(sums, np.float64).reshape(len(sums), size))
+
+    def __add__(self, other: "Keyed") -> "Keyed":
+        found = numbered(pl.concat([self.keys, other.keys]))
+        return Keyed.of(found, np.hstack([self.sums, other.sums]))
+
+    def __getitem__(self, places: Ints) -> "Keyed":
+        return Keyed(_picked(self.keys, places), self.sums[:, places])
+
+    def sorted(self) -> "Keyed":
+        return self[sort_order(self.keys)]
+
+
+def numbered(frame: pl.DataFrame) -> Distinct:
+    """The distinct rows in order of appearance."""
+    found, first_rows = _numbers(frame)
+    return Distinct(_picked(frame, first_rows), found.astype(np.min_scalar_type(len(first_rows))))
+
 
 def distinct(frame: pl.DataFrame) -> Distinct:
+    """The distinct rows sorted, with missing values last."""
+    found = numbered(frame)
+    order = sort_order(found.values)
+    place = np.empty(len(order), found.position.dtype)
+    place[order] = np.arange(len(order))
+    return Distinct(found.values[order], place.take(found.position))
+
+
+def sort_order(frame: pl.DataFrame) -> Ints:
+    by = [pl.lit(unnamed(column)) for column in frame]
+    return frame.select(pl.arg_sort_by(by, nulls_last=True)).to_series().to_numpy()
+
+
+def _numbers(frame: pl.DataFrame) -> tuple[Ints, Ints]:
     """Values are told apart by 64-bit hashes, which is several times faster than comparing text.
 
     Among a million distinct values, the chance that any two are confused is 1 in 37 million.
     """
     hashes = unnamed(frame.to_series()).hash() if frame.width == 1 else frame.hash_rows()
-    found, first_rows = _number(hashes.to_numpy())
-    values = frame[first_rows].cast({pl.Categorical: pl.String})
-    by = [pl.lit(unnamed(column)) for column in values]
-    order = values.select(pl.arg_sort_by(by, nulls_last=True)).to_series().to_numpy()
-    place = np.empty(len(order), np.min_scalar_type(len(order)))
-    place[order] = np.arange(len(order))
-    return Distinct(values[order], place.take(found))
+    return _number(hashes.to_numpy())
 
 
-def tally(numbers: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """The sorted distinct numbers, and how often each occurs. polars sorts twice as fast as
-    numpy."""
-    if weights is not None:
-        values, position = np.unique(numbers, return_inverse=True)
-        return values, np.bincount(position, weights).astype(np.float64)
-    ordered = pl.Series(numbers).sort().to_numpy()
-    last = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=last[:-1])
-    if last.all():
-        return ordered, np.ones(len(ordered))
-    return ordered[last], np.diff(np.flatnonzero(last), prepend=-1).astype(np.float64)
+def _picked(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """Picked text still points into the whole batch's, and keeps it alive, until it is copied."""
+    columns = (column.gather(rows) for column in frame)
+    return pl.DataFrame(
+        [
+            (unnamed(own).cast(pl.String) + "").alias(own.name)
+            if own.dtype in (pl.String, pl.Categorical)
+            else own
+            for own in columns
+        ]
+    )
 
 
 @kernel

@@ -16,6 +16,7 @@ import polars as pl
 from truerate.arrays import Floats, Ints
 from truerate.compiled import kernel
 from truerate.tables.cuts import Cuts
+from truerate.tables.readings import Kind
 from truerate.tables.sql import literal
 
 Spans = tuple[tuple[int, int], ...]
@@ -99,9 +100,11 @@ class Feature(ABC):
             return Phrase(f"({late.words} OR {early.words})", f"({late.sql} OR {early.sql})")
         return self._among([code for span in spans for code in range(*span)])
 
+    def _negated(self, codes: list[int]) -> bool:
+        return len(codes) > max(3, 2 * (self.size - len(codes)))
+
     def _among(self, codes: list[int]) -> Phrase:
-        negated = len(codes) > max(3, 2 * (self.size - len(codes)))
-        if negated:
+        if negated := self._negated(codes):
             codes = sorted(set(range(self.size)) - set(codes))
         values = [self._value(code) for code in codes]
         if len(values) == 1:
@@ -154,13 +157,31 @@ class Categories(Feature):
 
 
 @dataclass(frozen=True, eq=False)
+class CommonCategories(Categories):
+    """Of more values than can be told apart. The last code holds all the rare ones."""
+
+    def value(self, code: int) -> Any:
+        return "(rare values)" if code == self.size - 1 else super().value(code)
+
+    def _negated(self, codes: list[int]) -> bool:
+        return self.size - 1 in codes
+
+    def _among(self, codes: list[int]) -> Phrase:
+        phrase = super()._among(codes)
+        if not self._negated(codes) or self.size - len(codes) <= 3:
+            return phrase
+        named = "".join(f" or {self._value(code).words}" for code in codes[:-1])
+        return Phrase(f"{self.subject.words} is a rare value{named}", phrase.sql)
+
+
+@dataclass(frozen=True, eq=False)
 class Bins(Feature):
     """A number or a time, cut into fine bins."""
 
     cuts: Cuts
     exact: bool
     """Whether each bin holds one value."""
-    kind: Literal["number", "float32", "date", "timestamp"]
+    kind: Kind
 
     @property
     def roundness(self) -> Ints:
@@ -172,7 +193,7 @@ class Bins(Feature):
         return few and bool((self.values == self.values.floor()).all())
 
     def _value(self, code: int) -> Phrase:
-        return self._number(self.values[code])
+        return self.number(self.values[code])
 
     def _range(self, low: int, high: int) -> Phrase:
         if self.exact and self.kind != "timestamp" and high - low == 1:
@@ -181,13 +202,13 @@ class Bins(Feature):
             return self._between_values(low, high)
         at, strict = self.cuts.at, self.cuts.strict
         return self._between(
-            (">" if strict[low - 1] else ">=", self._number(at[low - 1])) if low > 0 else None,
-            ("<=" if strict[high - 1] else "<", self._number(at[high - 1]))
+            (">" if strict[low - 1] else ">=", self.number(at[low - 1])) if low > 0 else None,
+            ("<=" if strict[high - 1] else "<", self.number(at[high - 1]))
             if high < self.size
             else None,
         )
 
-    def _number(self, value: Any) -> Phrase:
+    def number(self, value: Any) -> Phrase:
         if self.kind in ("date", "timestamp"):
             moment = np.datetime64(int(value), "us")
             words = str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
@@ -207,9 +228,13 @@ def thresholds(cuts: Cuts) -> Floats:
 
 
 def bin_numbers(numbers: Floats, cuts: Cuts) -> Ints:
+    return limits_reached(numbers, thresholds(cuts))
+
+
+def limits_reached(numbers: Floats, limits: Floats) -> Ints:
     # Read-only, whether it was or not, so that the kernel is compiled once.
-    codes = _bin(np.broadcast_to(np.ascontiguousarray(numbers), numbers.shape), thresholds(cuts))
-    return codes.astype(np.min_scalar_type(len(cuts.at) + 1))
+    codes = _bin(np.broadcast_to(np.ascontiguousarray(numbers), numbers.shape), limits.copy())
+    return codes.astype(np.min_scalar_type(len(limits) + 1))
 
 
 @kernel

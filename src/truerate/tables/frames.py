@@ -29,10 +29,8 @@ def as_series(values: Any, argument: str) -> pl.Series:
 def as_table(data: Any, argument: str) -> Table:
     if isinstance(data, pl.DataFrame):
         return Table.of(data)
-    if isinstance(data, pl.LazyFrame):
-        return Table.of(data.collect())
     if _is_pandas(data, "DataFrame"):
-        at = _positions(data.columns)
+        at = positions(data.columns)
         return Table(
             tuple(at),
             len(data),
@@ -41,7 +39,7 @@ def as_table(data: Any, argument: str) -> Table:
             lambda name, rows: _from_pandas(data.iloc[rows, at[name]]),
         )
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
-        at = _positions(data.column_names)
+        at = positions(data.column_names)
         return Table(
             tuple(at), len(data), lambda name: from_arrow(data.column(name)).alias(name), data
         )
@@ -51,9 +49,13 @@ def as_table(data: Any, argument: str) -> Table:
             raise InputError(f"the columns of {argument} differ in length")
         return Table.of(pl.DataFrame(columns))
     raise InputError(
-        f"{argument} must be a pandas, polars or pyarrow table, or the path of a file;"
+        f"{argument} must be a pandas, polars, pyarrow or Spark table, or the path of a file;"
         f" got {type(data).__name__}"
     )
+
+
+def is_spark(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.sql") and hasattr(data, "mapInArrow")
 
 
 def _is_pandas(data: Any, kind: str) -> bool:
@@ -62,7 +64,7 @@ def _is_pandas(data: Any, kind: str) -> bool:
     return pandas is not None and isinstance(data, getattr(pandas, kind))
 
 
-def _positions(labels: Iterable[object]) -> dict[str, int]:
+def positions(labels: Iterable[object]) -> dict[str, int]:
     names = [str(label) for label in labels]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"several columns are named {listing(repeated)}; rename or drop one")

@@ -1,4 +1,4 @@
-"""Splits rows into the groups that some columns define."""
+"""The groups that some columns define."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,65 +6,104 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Ints
+from truerate.batches.base import Batches
 from truerate.errors import InputError, first_line
-from truerate.tables.distinct import distinct
-from truerate.tables.table import Names, Table, unnamed
+from truerate.tables.data import changed_meanwhile
+from truerate.tables.distinct import Distinct, distinct, numbered, sort_order
+from truerate.tables.table import Table, unnamed
+
+MAX_GROUPS = 10_000_000
 
 
 @dataclass(frozen=True)
 class Grouping:
     keys: pl.DataFrame
     """One row a group, sorted. A missing value is a key like any other, and comes last."""
-    group: Ints
-    """The group of each row."""
+    columns: Sequence[str] | None
+    """As this table spells them. If it lacks one, all its rows are in a group after the last
+    key."""
 
     @property
     def size(self) -> int:
         return max(self.keys.height, 1)
 
-    def sums(self, values: Floats) -> Floats:
-        """Shape (numbers, rows) in, (numbers, groups) out."""
-        return np.array([np.bincount(self.group, own, self.size) for own in values])
+    def place(self, table: Table) -> Ints:
+        """The group of each row. Without columns, all rows are one group."""
+        if not self.columns:
+            return np.full(table.height, self.keys.height, np.min_scalar_type(self.keys.height))
+        places = _found(table, self.columns, "by").among(self.keys)
+        if places.max() == self.keys.height:
+            raise changed_meanwhile()
+        return places
 
 
-def group_rows(table: Table, by: Sequence[str]) -> Grouping:
-    """Without `by`, all rows are one group."""
-    if not by:
-        return Grouping(pl.DataFrame(), np.zeros(table.height, np.int64))
-    frame = table.frame(by)
-    for name, dtype in frame.schema.items():
-        if dtype.is_nested() or dtype == pl.Object:
-            raise InputError(f'by: column "{name}" holds {dtype.base_type()} values, not labels')
-    found = distinct(frame)
-    return Grouping(found.values, found.position.astype(np.int64))
+@dataclass(frozen=True)
+class _Keys:
+    frame: pl.DataFrame
+    argument: str
+
+    def __post_init__(self) -> None:
+        if self.frame.height > MAX_GROUPS:
+            raise InputError(f"{self.argument} has over {MAX_GROUPS:,} different values, the limit")
+
+    def __add__(self, other: "_Keys") -> "_Keys":
+        return _Keys(numbered(pl.concat([self.frame, other.frame])).values, self.argument)
+
+
+def find_groups(tables: Batches[Table], columns: Sequence[str], argument: str = "by") -> Grouping:
+    """One pass, unless there are no columns."""
+    if not columns:
+        return Grouping(pl.DataFrame(), [])
+    keys = tables.sum(lambda table: _Keys(_found(table, columns, argument).values, argument)).frame
+    return Grouping(keys[sort_order(keys)], columns)
 
 
 def group_together(
-    tables: Mapping[str, Table], by: Sequence[str]
-) -> tuple[pl.DataFrame, dict[str, Ints]]:
-    """The keys of all the tables, and each table's groups.
-
-    All rows of a table that lacks a `by` column are in one more group, after the last key.
-    """
+    tables: Mapping[str, tuple[Batches[Table], Sequence[str] | None]], by: Sequence[str]
+) -> dict[str, Grouping]:
+    """With the same keys for all. Each table comes with its spelling of `by`, if it has one."""
     if not by:
-        return pl.DataFrame(), {name: np.zeros(t.height, np.int64) for name, t in tables.items()}
-    own = {
-        name: group_rows(table, table.resolve_all(by, "by"))
-        for name, table in tables.items()
-        if all(table.find(column) for column in by)
-    }
-    frames = [pl.DataFrame(dict(zip(by, found.keys, strict=True))) for found in own.values()]
+        return dict.fromkeys(tables, Grouping(pl.DataFrame(), []))
+    frames = [
+        pl.DataFrame(dict(zip(by, find_groups(batches, columns).keys, strict=True)))
+        for batches, columns in tables.values()
+        if columns
+    ]
     try:
-        merged = distinct(pl.concat(frames, how="vertical_relaxed"))
+        keys = (
+            frames[0]
+            if len(frames) == 1
+            else distinct(pl.concat(frames, how="vertical_relaxed")).values
+        )
     except pl.exceptions.PolarsError as error:
         raise InputError(f"by: the tables' columns differ in type: {first_line(error)}") from error
-    natural = distinct(pl.DataFrame([_padded(column) for column in merged.values]))
-    order = np.argsort(natural.position, kind="stable")
-    places = np.split(np.argsort(order)[merged.position], np.cumsum([len(f) for f in frames])[:-1])
-    groups = {name: np.full(table.height, len(order)) for name, table in tables.items()}
-    groups |= {name: place[own[name].group] for name, place in zip(own, places, strict=True)}
-    return merged.values[order], groups
+    natural = distinct(pl.DataFrame([_padded(column) for column in keys]))
+    keys = keys[np.argsort(natural.position, kind="stable")]
+    return {name: Grouping(keys, columns) for name, (_, columns) in tables.items()}
+
+
+def find_units(tables: Batches[Table], columns: Sequence[str]) -> Grouping | None:
+    """The independent units. The last is always that of the rows which name none."""
+    if not columns:
+        return None
+    keys = find_groups(tables, columns, "unit").keys
+    if any(own is not None for own in keys.row(-1)):
+        keys = pl.concat([keys, keys.clear(1)])
+    return Grouping(keys, columns)
+
+
+def _found(table: Table, columns: Sequence[str], argument: str) -> Distinct:
+    def find() -> Distinct:
+        frame = table.frame(columns)
+        for name, dtype in frame.schema.items():
+            if dtype.is_nested() or dtype == pl.Object:
+                raise InputError(
+                    f'{argument}: column "{name}" holds {dtype.base_type()} values, not labels'
+                )
+        return numbered(frame)
+
+    return table.once(("groups", *columns), find)
 
 
 def _padded(column: pl.Series) -> pl.Series:
@@ -73,12 +112,3 @@ def _padded(column: pl.Series) -> pl.Series:
         return column
     padded = unnamed(column).str.replace_all(r"[0-9]+", "0" * 12 + "${0}")
     return padded.str.replace_all(r"0*([0-9]{13})", "${1}").alias(column.name)
-
-
-def unit_codes(table: Table, unit: Names) -> tuple[Ints | None, list[str]]:
-    """Each row's unit, and the columns that name it. A row with no unit is a unit by itself."""
-    if not (columns := table.resolve_all(unit, "unit")):
-        return None, []
-    units = group_rows(table, columns)
-    nameless = np.logical_and.reduce([own.is_null().to_numpy() for own in units.keys])[units.group]
-    return np.where(nameless, units.size + np.cumsum(nameless) - 1, units.group), columns

@@ -1,7 +1,7 @@
 """Reads columns of class labels against one another, however each of them spells the classes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,10 @@ import polars as pl
 
 from truerate.arrays import Ints
 from truerate.errors import InputError, listing
-from truerate.tables.distinct import distinct
-from truerate.tables.table import unnamed, without_nan
+from truerate.tables.data import changed_meanwhile
+from truerate.tables.distinct import numbered
+from truerate.tables.per_row import PerRow
+from truerate.tables.table import Table, unnamed, without_nan
 from truerate.tables.yes_no import BLANK, FAIL, NO, PASS, YES
 
 MAX_CLASSES = 1000
@@ -19,35 +21,74 @@ _NEGATED = re.compile(r"(?:not?|non|un)[\s_-]*(.+)")
 
 
 @dataclass(frozen=True)
+class Spelled:
+    """The labels that a column holds. They add up over batches."""
+
+    name: str
+    numeric: bool
+    values: frozenset[Any] | None
+    """None if they cannot be classes: there are too many, or `fraction` is one of them."""
+    fraction: float | None = None
+
+    def __add__(self, other: "Spelled") -> "Spelled":
+        values = None if self.values is None or other.values is None else self.values | other.values
+        few = values is not None and len(values) <= MAX_CLASSES
+        return Spelled(
+            self.name, self.numeric, values if few else None, self.fraction or other.fraction
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LabelColumn:
+    role: str
+    """Such as "truth", for the messages."""
+    given: PerRow
+
+    def found(self, table: Table) -> tuple[Spelled, list[Any], Ints]:
+        """Its labels in one batch, as a set and as a list, and each row's place in the list."""
+        return table.once(self, lambda: _values(self.role, self.given.labels(table)))
+
+
+@dataclass(frozen=True)
 class Labels:
     classes: list[Any]
     """As the first column to hold each spells it. Of two classes, the positive one comes last."""
-    codes: list[Ints]
-    """For each column, each row's place in `classes`, or −1 if it has no label."""
     positive: int | None
     """None if there are more than two classes and none was named, or two and neither is obvious."""
+    _places: dict[str | None, int]
+    _key: Callable[[Any], str | None]
+
+    def codes(self, column: LabelColumn, table: Table) -> Ints:
+        """Each row's place in `classes`, or −1 if it has no label."""
+        _, values, position = column.found(table)
+        words = list(map(self._key, values))
+        if not words or any(word is not None and word not in self._places for word in words):
+            raise changed_meanwhile()
+        lookup = np.array([self._places.get(word, -1) for word in words], np.int16)
+        same = np.array_equal(lookup, np.arange(len(lookup)))
+        return position.astype(np.int16) if same else lookup.take(position)
 
 
-def read_labels(columns: Sequence[tuple[str, pl.Series]], positive: Any = None) -> Labels:
-    """`columns` pairs each series with its role, such as "truth", for the messages.
+def read_labels(columns: Sequence[tuple[str, Spelled]], positive: Any = None) -> Labels:
+    """`columns` pairs each column's labels with its role.
 
-    >>> found = read_labels([("a", pl.Series(["Yes", "no"])), ("b", pl.Series([0, 1, None]))])
-    >>> found.classes, [codes.tolist() for codes in found.codes]
-    (['no', 'Yes'], [[1, 0], [0, 1, -1]])
+    >>> spellings = [("a", {"Yes", "no"}), ("b", {0, 1})]
+    >>> read_labels([(role, Spelled(role, False, own)) for role, own in spellings]).classes
+    ['no', 'Yes']
     """
-    parts = [_values(role, series) for role, series in columns]
-    words = {_word(value) for values, _ in parts for value in values} - {None}
+    parts = [_as_classes(role, own) for role, own in columns]
+    words = {_word(value) for values in parts for value in values} - {None}
     # "none" and "NA" may be classes, but beside yes and no they are blanks.
     yes_no = words <= YES | NO | BLANK
     key = _yes_no_word if yes_no else _word
     spelled: dict[str, Any] = {}
-    for values, _ in parts:
+    for values in parts:
         for value in values:
             if (word := key(value)) is not None:
                 spelled.setdefault(word, value)
     if yes_no:
         spelled = {"0": spelled.get("0", 0), "1": spelled.get("1", 1)}
-    _check_shared(columns, [{key(value) for value in values} - {None} for values, _ in parts])
+    _check_shared(columns, [{key(value) for value in values} - {None} for values in parts])
 
     order = sorted(spelled, key=lambda word: _rank(spelled[word]))
     chosen = _obvious(order) if positive is None else key(positive)
@@ -58,12 +99,7 @@ def read_labels(columns: Sequence[tuple[str, pl.Series]], positive: Any = None) 
     if chosen is not None and len(order) == 2:
         order.sort(key=chosen.__eq__)
     place: dict[str | None, int] = {word: at for at, word in enumerate(order)}
-    codes: list[Ints] = []
-    for values, position in parts:
-        lookup = np.array([place.get(key(value), -1) for value in values], np.int16)
-        same = np.array_equal(lookup, np.arange(len(lookup)))
-        codes.append(position.astype(np.int16) if same else lookup.take(position))
-    return Labels([spelled[word] for word in order], codes, place.get(chosen))
+    return Labels([spelled[word] for word in order], place.get(chosen), place, key)
 
 
 def name_the_positive(labels: Labels) -> InputError:
@@ -73,31 +109,42 @@ def name_the_positive(labels: Labels) -> InputError:
     )
 
 
-def _values(role: str, series: pl.Series) -> tuple[list[Any], Ints]:
-    """The distinct values, and each row's place among them."""
+def _values(role: str, series: pl.Series) -> tuple[Spelled, list[Any], Ints]:
     name, series = series.name, without_nan(unnamed(series))
+    numeric, nowhere = series.dtype.is_numeric(), np.zeros(0, np.int16)
     if series.dtype.is_nested() or series.dtype == pl.Object:
         raise InputError(f'{role} column "{name}" must hold one label for each row')
     if (series.dtype == pl.Boolean or series.dtype.is_integer()) and not series.null_count():
         numbers = series.to_numpy()
-        if len(numbers) and (numbers.min(), numbers.max()) == (0, 1):
-            return ([False, True] if series.dtype == pl.Boolean else [0, 1]), numbers
-    if series.dtype.is_float() and (series != series.floor()).any():
-        example = series.filter(series != series.floor())[0]
+        if (numbers.min(), numbers.max()) == (0, 1):
+            both = [0, 1] if numeric else [False, True]
+            return Spelled(name, numeric, frozenset(both)), both, numbers
+    if numeric and not series.dtype.is_integer():
+        series = series.cast(pl.Float64)
+        if (row := (series != series.floor()).fill_null(False)).any():
+            return Spelled(name, True, None, series[int(row.arg_max() or 0)]), [], nowhere
+    found = numbered(series.to_frame())
+    if found.values.height - bool(series.null_count()) > MAX_CLASSES:
+        return Spelled(name, numeric, None), [], nowhere
+    values = [
+        int(own) if isinstance(own, float) and abs(own) < 1e18 else own
+        for own in found.values.to_series()
+    ]
+    return Spelled(name, numeric, frozenset(values) - {None}), values, found.position
+
+
+def _as_classes(role: str, column: Spelled) -> list[Any]:
+    if column.fraction is not None:
         raise InputError(
-            f'{role} column "{name}" holds numbers such as {example:.3g}, not labels; pass a'
-            " classifier's scores as score, with a threshold if 0.5 is not the one"
+            f'{role} column "{column.name}" holds numbers such as {column.fraction:.3g}, not'
+            " labels; pass a classifier's scores as score, with a threshold if 0.5 is not the one"
         )
-    found = distinct(series.to_frame())
-    if found.values.height > MAX_CLASSES:
+    if column.values is None:
         raise InputError(
-            f'{role} column "{name}" has {found.values.height:,} different values; at most'
+            f'{role} column "{column.name}" has too many different values; at most'
             f" {MAX_CLASSES:,} can be classes"
         )
-    values = found.values.to_series().to_list()
-    return [
-        int(own) if isinstance(own, float) and abs(own) < 1e18 else own for own in values
-    ], found.position
+    return sorted(column.values)
 
 
 def _word(value: Any) -> str | None:
@@ -130,12 +177,12 @@ def _obvious(words: list[str]) -> str | None:
     return None
 
 
-def _check_shared(columns: Sequence[tuple[str, pl.Series]], words: list[set[Any]]) -> None:
+def _check_shared(columns: Sequence[tuple[str, Spelled]], words: list[set[Any]]) -> None:
     """Columns of two or more labels each that share no more than one are spelled differently."""
-    for (role, series), own in zip(columns[1:], words[1:], strict=True):
+    for (role, column), own in zip(columns[1:], words[1:], strict=True):
         if len(own) > 1 and len(words[0]) > 1 and len(own & words[0]) < 2:
             raise InputError(
-                f'{role} column "{series.name}" has the labels {listing(sorted(own))}, but'
+                f'{role} column "{column.name}" has the labels {listing(sorted(own))}, but'
                 f' {columns[0][0]} column "{columns[0][1].name}" has {listing(sorted(words[0]))};'
                 " spell the classes alike"
             )

@@ -1,51 +1,64 @@
 """The category whose mix is measured: one column, several jointly, or a number in bins."""
 
+from collections.abc import Callable
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats
 from truerate.errors import InputError
-from truerate.tables.coding import code_column
-from truerate.tables.distinct import distinct
-from truerate.tables.features import Bins
+from truerate.tables.coding import coder
 from truerate.tables.grids import round_grid
-from truerate.tables.grouping import group_rows
-from truerate.tables.outcomes import Observed
+from truerate.tables.grouping import find_groups
+from truerate.tables.observations import Observations, Observed, Scope
+from truerate.tables.summaries import Summary, first_look
 from truerate.tables.table import Names, Table
 
 _MOST_NUMBERS, _BINS = 32, 8
 
 
-def observe_mix(table: Table, mix: Names, where: str | None) -> tuple[Observed, list[str]]:
+def observe_mix(scope: Scope, mix: Names) -> tuple[Observations, list[str]]:
     """Each row's category, and the categories' names. A missing value is a category."""
-    columns = table.resolve_all(mix, "mix")
+    columns = scope.data.resolve_all(mix, "mix")
     if not columns:
         raise InputError("mix names no column")
-    set_aside = dict.fromkeys(columns, "defines the mix")
-    table = Observed(table, np.zeros((1, table.height)), set_aside).complete(where).table
-    frame = pl.DataFrame([_binned(table.column(name)) for name in columns])
-    found = group_rows(Table.of(frame), columns)
+    selected = scope.selected(columns)
+    tables = scope.tables(selected, columns)
+    if tables.total(lambda table: table.height, enough=bool) is None:
+        raise scope.no_rows()
+    summaries = first_look(tables.map(lambda table: (table, None)), columns)
+    readers = [_reader(name, own) for name, own in summaries.items()]
+
+    def binned(table: Table) -> Table:
+        return table.once(
+            ("mix", *columns), lambda: Table.of(pl.DataFrame([read(table) for read in readers]))
+        )
+
+    found = find_groups(tables.map(binned), columns, "mix")
     names = [
         " / ".join("(missing)" if own is None else str(own) for own in key)
         for key in found.keys.rows()
     ]
-    return Observed(table, found.group[None].astype(np.float64), set_aside), names
+    return Observations(
+        scope,
+        selected,
+        dict.fromkeys(columns, "defines the mix"),
+        lambda table: Observed(table, found.place(binned(table))[None].astype(np.float64)),
+    ), names
 
 
-def _binned(series: pl.Series) -> pl.Series:
-    if not (series.dtype.is_numeric() or series.dtype.is_temporal()):
-        return series
-    if distinct(series.to_frame()).values.height <= _MOST_NUMBERS:
-        return series
-    coded = code_column(series, None)
-    if isinstance(coded, str):
-        raise InputError(f'mix column "{series.name}" cannot be used: {coded}')
-    feature, codes = coded[0]
-    if not isinstance(feature, Bins):
-        return series
-    rows: Floats = feature.rows
-    bounds = round_grid(rows, feature.roundness, _BINS)
-    spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-    names = [feature.phrase((span,)).words for span in spans]
-    labels = pl.Series(series.name, [*names, None], pl.Enum(names))
-    return labels.gather(np.searchsorted(bounds, codes, side="right") - 1)
+def _reader(column: str, summary: Summary) -> Callable[[Table], pl.Series]:
+    ordered = (summary.dtype.is_numeric() or summary.dtype.is_temporal()) and not summary.labels
+    sizes = len(summary.numbers.sketch.values) + bool(summary.missing) if summary.numbers else 0
+    if not (ordered and (sizes > _MOST_NUMBERS or (sizes > 1 and summary.dtype == pl.Time))):
+        return lambda table: table.column(column)
+    if isinstance(coded := coder(column, summary), str):
+        raise InputError(f'mix column "{column}" cannot be used: {coded}')
+    feature = coded.features[0]
+    assert feature.roundness is not None
+    bounds = round_grid(feature.rows, feature.roundness, _BINS)
+    names = [feature.phrase((span,)).words for span in pairwise(bounds.tolist())]
+    labels = pl.Series(column, [*names, None], pl.Enum(names))
+    return lambda table: labels.gather(
+        np.searchsorted(bounds, coded.codes(table)[0], side="right") - 1
+    )

@@ -10,7 +10,7 @@ import polars as pl
 
 from truerate.arrays import Bools
 from truerate.errors import InputError, first_line
-from truerate.tables.table import Table
+from truerate.tables.table import Named, Table
 
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _SEALED = NO_EXTENSIONS | {"enable_external_access": False, "python_enable_replacements": False}
@@ -45,13 +45,26 @@ def literal(value: object) -> str:
     return f"{text}e0" if len(text) > 16 and "e" not in text else text
 
 
-def evaluate(table: Table, expression: str, argument: str) -> tuple[pl.Series, list[str]]:
-    """The expression's value in each row, and the columns that it names."""
+def columns_of(table: Named, expression: str, argument: str) -> tuple[list[str], str]:
+    """The columns that the expression names, and the expression with each spelled exactly."""
     with _cursor(expression, argument) as cursor:
         named = _columns_named(cursor, expression, argument)
-        columns, exact = _with_exact_names(table, expression, named, argument)
-        if not columns:
-            raise InputError(f'{argument}: "{expression}" names no column')
+    columns, exact = _with_exact_names(table, expression, named, argument)
+    if not columns:
+        raise InputError(f'{argument}: "{expression}" names no column')
+    return columns, exact
+
+
+def condition_columns(table: Named, condition: str | None, argument: str) -> list[str]:
+    if condition is not None and not isinstance(condition, str):
+        raise InputError(f"{argument} must be a SQL condition; got {type(condition).__name__}")
+    return [] if condition is None else columns_of(table, condition, argument)[0]
+
+
+def evaluate(table: Table, expression: str, argument: str) -> pl.Series:
+    """The expression's value in each row."""
+    columns, exact = columns_of(table, expression, argument)
+    with _cursor(expression, argument) as cursor:
         frame = table.frame(columns).cast(_FOR_DUCKDB)
         zones = {getattr(dtype, "time_zone", None) for dtype in frame.dtypes} - {None}
         cursor.execute(f"SET TimeZone = {literal(zones.pop() if len(zones) == 1 else 'UTC')}")
@@ -61,15 +74,13 @@ def evaluate(table: Table, expression: str, argument: str) -> tuple[pl.Series, l
         answer = rows.project(f"({exact}\n) AS value, {identifier(place)} AS place").pl()
     if answer.height != table.height:
         raise InputError(f'{argument}: "{expression}" must give one value for each row')
-    values = (answer if answer["place"].is_sorted() else answer.sort("place"))["value"]
-    return values, columns
+    values: pl.Series = (answer if answer["place"].is_sorted() else answer.sort("place"))["value"]
+    return values
 
 
 def holds(table: Table, condition: str, argument: str) -> Bools:
     """Where the condition is true. NULL is false."""
-    if not isinstance(condition, str):
-        raise InputError(f"{argument} must be a SQL condition; got {type(condition).__name__}")
-    values, _ = evaluate(table, condition, argument)
+    values = evaluate(table, condition, argument)
     if values.dtype != pl.Boolean:
         raise InputError(
             f'{argument}: "{condition}" is not true or false; compare it, as in "status >= 500"'
@@ -91,6 +102,10 @@ def _cursor(expression: str, argument: str) -> Iterator[Any]:
     try:
         with _database().cursor() as cursor:
             yield cursor
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
     except duckdb.Error as error:
         raise InputError(
             f'{argument}: cannot evaluate "{expression}": {first_line(error)}'
@@ -130,7 +145,7 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 
 
 def _with_exact_names(
-    table: Table, expression: str, named: list[dict[str, Any]], argument: str
+    table: Named, expression: str, named: list[dict[str, Any]], argument: str
 ) -> tuple[list[str], str]:
     """The columns named, and the expression with each spelled exactly: http.status is one name."""
     columns, text, first = (

@@ -1,8 +1,9 @@
-"""A table whose columns become polars series one at a time, and only when asked for."""
+"""A batch of rows, whose columns become polars series one at a time, and only when asked for."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,47 +11,18 @@ import polars as pl
 from truerate.arrays import Bools, Ints
 from truerate.errors import InputError, listing
 
+T = TypeVar("T")
+
 Names = str | Sequence[str] | None
 
 
-@dataclass(frozen=True)
-class Table:
+class Named:
+    """Finds the columns that a user means."""
+
     names: tuple[str, ...]
-    height: int
-    column: Callable[[str], pl.Series]
-    original: object
-    """What the user passed, or the frame read from their file: what their functions receive."""
-    pick: Callable[[str, Ints], pl.Series] | None = None
-    """A quicker way to a few rows of a column than converting all of it."""
-
-    @classmethod
-    def of(cls, frame: pl.DataFrame) -> "Table":
-        return cls(tuple(frame.columns), frame.height, frame.get_column, frame)
-
-    def frame(self, names: Iterable[str]) -> pl.DataFrame:
-        """These columns together, with NaN read as missing."""
-        return pl.DataFrame([without_nan(self.column(name)) for name in dict.fromkeys(names)])
-
-    def cells(self, name: str, rows: Ints) -> pl.Series:
-        return self.pick(name, rows) if self.pick else self.column(name).gather(rows)
-
-    def filter(self, keep: Bools) -> "Table":
-        if keep.all():
-            return self
-        mask = pl.Series(keep)
-        return replace(
-            self,
-            height=int(keep.sum()),
-            column=lambda name: self.column(name).filter(mask),
-            pick=lambda name, rows: self.cells(name, np.flatnonzero(keep)[rows]),
-        )
 
     def find(self, name: object) -> str | None:
-        """The column meant by `name`, whatever its case and outer spaces if only one fits."""
-        if str(name) in self.names:
-            return str(name)
-        loose = [own for own in self.names if _loosely(own) == _loosely(str(name))]
-        return loose[0] if len(loose) == 1 else None
+        return meant(name, self.names)
 
     def resolve(self, name: object, argument: str) -> str:
         if (found := self.find(name)) is not None:
@@ -62,12 +34,80 @@ class Table:
             f" The columns are: {listing(self.names, 30)}"
         )
 
+    def spelling(self, names: Iterable[str]) -> list[str] | None:
+        """Another table's columns as this one spells them, if it has them all."""
+        found = [self.find(name) for name in names]
+        return None if None in found else [own for own in found if own is not None]
+
     def resolve_all(self, names: Names, argument: str) -> list[str]:
-        if names is None:
-            return []
-        several = isinstance(names, Iterable) and not isinstance(names, str)
-        wanted = list(names) if several else [names]
-        return list(dict.fromkeys(self.resolve(name, argument) for name in wanted))
+        return list(dict.fromkeys(self.resolve(name, argument) for name in listed(names)))
+
+
+@dataclass(frozen=True)
+class Table(Named):
+    names: tuple[str, ...]
+    height: int
+    column: Callable[[str], pl.Series]
+    original: object
+    """What the user passed, or the frame read from their file: what their functions receive."""
+    pick: Callable[[str, Ints], pl.Series] | None = None
+    """A quicker way to a few rows of a column than converting all of it."""
+    start: int | None = 0
+    """How many rows came before this batch; None where rows have no order."""
+    places: Ints | None = None
+    """After a filter, each row's place in the batch."""
+    _made: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, start: int | None = 0) -> "Table":
+        return cls(tuple(frame.columns), frame.height, frame.get_column, frame, start=start)
+
+    def frame(self, names: Iterable[str]) -> pl.DataFrame:
+        """These columns together, with NaN read as missing."""
+        return pl.DataFrame([without_nan(self.column(name)) for name in dict.fromkeys(names)])
+
+    def cells(self, name: str, rows: Ints) -> pl.Series:
+        return self.pick(name, rows) if self.pick else self.column(name).gather(rows)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """A table in memory comes back in every pass, and need not do its work again."""
+        if key not in self._made:
+            self._made[key] = make()
+        made: T = self._made[key]
+        return made
+
+    def row(self, place: int) -> str:
+        """A row as the user would find it, for a message."""
+        if self.start is None:
+            return "a row"
+        return f"row {self.start + (place if self.places is None else self.places[place]) + 1:,}"
+
+    def filter(self, keep: Bools) -> "Table":
+        if keep.all():
+            return self
+        mask, kept = pl.Series(keep), np.flatnonzero(keep)
+        return replace(
+            self,
+            height=len(kept),
+            column=lambda name: self.column(name).filter(mask),
+            pick=lambda name, rows: self.cells(name, kept[rows]),
+            places=kept if self.places is None else self.places[kept],
+        )
+
+
+def listed(names: Names) -> list[Any]:
+    """Wherever a list of columns is taken, one name is too."""
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def meant(name: object, names: Sequence[str]) -> str | None:
+    """The column meant by `name`, whatever its case and outer spaces if only one fits."""
+    if str(name) in names:
+        return str(name)
+    loose = [own for own in names if _loosely(own) == _loosely(str(name))]
+    return loose[0] if len(loose) == 1 else None
 
 
 def without_nan(series: pl.Series) -> pl.Series:

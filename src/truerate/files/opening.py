@@ -1,0 +1,87 @@
+"""A file's bytes and its text, as often as they are needed."""
+
+import codecs
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from truerate.batches.spill import Spill
+from truerate.errors import InputError, first_line
+from truerate.inputs import remember
+
+BLOCK = 1 << 22
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class File:
+    def __init__(self, name: str, partition: dict[str, str]) -> None:
+        """`partition` holds columns that have one value in the whole file."""
+        remember(name)
+        self.name, self.partition, self._copy = name, partition, None
+        if name == "-" or (os.path.exists(name) and not os.path.isfile(name)):
+            # A pipe can be read only once.
+            self._copy = Spill()
+            with self.blamed(), ExitStack() as stack:
+                pipe = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))
+                while block := pipe.read(BLOCK):
+                    self._copy.write(block)
+        with self.opened() as stream:
+            start = stream.read(4)
+            self.size = os.fstat(stream.fileno()).st_size
+            if not self.size and name.lower().endswith((".gz", ".xlsx")):
+                raise InputError("it is empty, and may have been cut short")
+        self.is_parquet = start == b"PAR1" or name.lower().endswith(".parquet")
+        self.is_workbook = start in _WORKBOOK
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, OSError, EOFError, zlib.error) as error:
+            raise InputError(f'cannot read "{self.name}": {first_line(error)}') from error
+
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        """Unzipped. Whatever goes wrong meanwhile is blamed on this file."""
+        place = self.name if self._copy is None else self._copy.file.fileno()
+        with self.blamed(), open(place, "rb", closefd=self._copy is None) as stream:
+            stream.seek(0)
+            zipped: Any = (
+                gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else None
+            )
+            yield zipped or stream
+
+
+def text_blocks(stream: IO[bytes]) -> Iterator[str]:
+    """With every kind of line end as \\n."""
+    import chardet
+
+    encoding, decoder, held = None, codecs.getincrementaldecoder("ascii")(), ""
+    while block := stream.read(BLOCK) + stream.readline(io.DEFAULT_BUFFER_SIZE):
+        # Plain ASCII is the same in most encodings, so the question stays open while it lasts.
+        if encoding is None or (encoding == "ascii" and not block.isascii()):
+            era = chardet.EncodingEra.MODERN_WEB
+            found = chardet.detect(block, encoding_era=era, max_bytes=len(block) + 1)
+            decoder = codecs.getincrementaldecoder(encoding := found["encoding"] or "utf-8")()
+            is_text = found["encoding"] is not None
+        try:
+            text = held + decoder.decode(block)
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"it begins as {encoding} text, but goes on in another encoding"
+                if is_text
+                else "it is not text, Parquet or a workbook"
+            ) from error
+        # The \n of a \r\n may be in the next block.
+        body = text.rstrip("\r").removeprefix("\ufeff")
+        held = "\r" * text.endswith("\r")
+        yield re.sub(r"\r+\n?", "\n", body) if "\r" in body else body
+    if decoder.getstate()[0]:
+        raise InputError("it ends in the middle of a letter, and may have been cut short")
+    yield "\n" * len(held)

@@ -1,0 +1,52 @@
+"""The files that a user's paths name."""
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from truerate.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def sources(paths: PathLike | Sequence[PathLike]) -> dict[str, dict[str, str]]:
+    """Each file once, with the columns that its folders give it, as in day=3/part-0.parquet."""
+    found: dict[str, dict[str, str]] = {}
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        name, path = os.fspath(given), Path(given).expanduser()
+        if re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", name):
+            raise InputError(
+                f'"{name}" is a URL, and truerate reads only local files; download it first'
+            )
+        if name == "-" or (os.path.exists(path) and not path.is_dir()):
+            found[os.fspath(path)] = {}
+            continue
+        is_folder = os.path.isdir(path)
+        pattern = os.path.join(glob.escape(str(path)), "**") if is_folder else str(path)
+        # Below a folder that is named, or from the first wildcard on.
+        root = len(path.parts) if is_folder else _before_wildcard(path)
+        matches = map(Path, sorted(glob.glob(pattern, recursive=True)))
+        # Spark and Hadoop mark what is not data with an underscore.
+        files = [
+            own
+            for own in matches
+            if not own.is_dir() and not any(part.startswith("_") for part in own.parts[root:])
+        ]
+        if not files:
+            raise InputError(f'there is no file "{name}"')
+        found |= {os.fspath(own): _partition(own.parts[root:-1]) for own in files}
+    return found
+
+
+def _before_wildcard(path: Path) -> int:
+    return next(
+        (at for at, part in enumerate(path.parts) if re.search(r"[*?\[]", part)), len(path.parts)
+    )
+
+
+def _partition(folders: Sequence[str]) -> dict[str, str]:
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
+    return {key: "" if own == "__HIVE_DEFAULT_PARTITION__" else unquote(own) for key, own in pairs}

@@ -1,0 +1,1 @@
+"""Whatever the user passes as data, in memory, on disk or on a cluster, becomes `Data`."""

@@ -1,0 +1,67 @@
+"""Picks the source for what the user passed."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from truerate.errors import InputError, first_line
+from truerate.tables.data import MAX_COLUMNS, Data, InMemory, Stream, piece_rows
+from truerate.tables.frames import as_table, is_spark
+from truerate.tables.per_row import needs_all_rows
+
+
+def load(data: Any, argument: str = "data", per_row: Iterable[Any] = ()) -> Data:
+    """`per_row` are the arguments that give a value for each row of it."""
+    source = _source(data, argument)
+    if not source.names or (isinstance(source, InMemory) and not source.table.height):
+        raise InputError(f"{argument} has no rows; pass a table with a header and at least one row")
+    if len(source.names) > MAX_COLUMNS:
+        raise InputError(
+            f"{argument} has {len(source.names):,} columns, and the limit is {MAX_COLUMNS:,}"
+        )
+    if not any(map(needs_all_rows, per_row)):
+        return source
+    if is_spark(data):
+        raise InputError(
+            "an array or a function cannot be matched with the rows of a Spark table; give a SQL"
+            " condition, or add a column with withColumn and name that"
+        )
+    return InMemory(source.held(source.names))
+
+
+def _source(data: Any, argument: str) -> Data:
+    if isinstance(data, Data):
+        return data
+    paths = data if isinstance(data, list | tuple) else [data]
+    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        from truerate.files.read import scan
+
+        return scan(paths)
+    if is_spark(data):
+        from truerate.sources.spark import SparkData
+
+        return SparkData(data)
+    if isinstance(data, pl.LazyFrame):
+        with _running(argument):
+            return Stream(data.collect_schema().names(), partial(_lazy_frames, data, argument))
+    return InMemory(as_table(data, argument))
+
+
+def _lazy_frames(frame: pl.LazyFrame, argument: str, columns: list[str]) -> Iterator[pl.DataFrame]:
+    with _running(argument):
+        names = frame.collect_schema().names()
+        # By place, since polars takes some names for patterns.
+        query = frame.select(pl.nth([names.index(name) for name in columns]))
+        yield from query.collect_batches(chunk_size=piece_rows(len(columns)))
+
+
+@contextmanager
+def _running(argument: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"the lazy frame in {argument} failed: {first_line(error)}") from error
