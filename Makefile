@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/truerate demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.local_spark import local_cluster
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def spark():
     if not shutil.which("java"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Spark needs Java 17 or later")

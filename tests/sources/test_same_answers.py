@@ -92,7 +92,7 @@ def written(frame, folder, kind, cuts):
         "csv",
         "ndjson",
         "lazy",
-        pytest.param("spark", marks=pytest.mark.spark),
+        pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.xdist_group("spark")]),
     ],
 )
 def data(request, tmp_path_factory):

@@ -1,15 +1,15 @@
+import os
+
 import polars as pl
 import pytest
 
 import truerate as tr
 from truerate.sources import spark as source
 
-pytestmark = pytest.mark.spark
+pytestmark = [pytest.mark.spark, pytest.mark.xdist_group("spark")]
 
 
 def test_two_executor_processes_run_the_tasks(spark):
-    import os
-
     assert (
         len(
             set(spark.sparkContext.parallelize(range(16), 16).map(lambda _: os.getppid()).collect())
@@ -32,11 +32,15 @@ def test_a_failed_task_is_named(spark, tmp_path):
         pl.DataFrame({"failed": [True, False]}).write_parquet(tmp_path / f"{name}.parquet")
     frame = spark.read.parquet(str(tmp_path))
     (tmp_path / "gone.parquet").write_bytes(b"PAR1 cut short")
-    with pytest.raises(
-        tr.InputError, match=r"Spark task \d+ in stage .* failed: .*gone\.parquet"
-    ) as caught:
+    with pytest.raises(tr.InputError, match=r"Spark task failed: .*gone\.parquet") as caught:
         tr.group_rates(frame, "failed")
     assert len(str(caught.value)) < 1000
+
+    def broken(batches):
+        raise RuntimeError("the disk is on fire")
+
+    with pytest.raises(tr.InputError, match=r"Spark task .*failed: .*the disk is on fire"):
+        tr.group_rates(spark.range(9).mapInArrow(broken, "failed boolean"), "failed")
 
 
 def test_bad_input_on_an_executor_reads_as_it_does_in_memory(spark):

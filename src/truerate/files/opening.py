@@ -33,6 +33,7 @@ class File:
                     self._copy.write(block)
         with self.opened() as stream:
             start = stream.read(4)
+            self.is_plain = self._copy is None and not isinstance(stream, gzip.GzipFile)
             self.size = os.fstat(stream.fileno()).st_size
             if not self.size and name.lower().endswith((".gz", ".xlsx")):
                 raise InputError("it is empty, and may have been cut short")

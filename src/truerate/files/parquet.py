@@ -8,34 +8,44 @@ import polars as pl
 
 from truerate.errors import InputError, first_line
 from truerate.files.opening import File
-from truerate.tables.arrow import from_arrow
+from truerate.tables.arrow import from_arrow, polars_reads_as_it_is
 from truerate.tables.data import piece_rows
 from truerate.tables.frames import positions
+from truerate.tables.lazy import lazy_frames
+
+_LARGEST_GROUP = 25_000_000
+"""In cells. polars holds whole row groups, and larger ones are left to pyarrow."""
 
 
 def parquet_schema(file: File) -> dict[str, pl.DataType]:
+    import pyarrow as pa
+
     with _opened(file) as parquet:
-        names = positions(parquet.schema_arrow.names)
+        positions(parquet.schema_arrow.names)
+        columns = {own.name: pa.chunked_array([], own.type) for own in parquet.schema_arrow}
         # Only the values show the ranks of an ordered category.
-        ranked = [own.name for own in parquet.schema_arrow if getattr(own.type, "ordered", False)]
-        first = next(parquet.iter_batches(1, columns=ranked), None) if ranked else None
-        empty = parquet.schema_arrow.empty_table()
-        return {
-            name: from_arrow((first if first and name in ranked else empty)[name]).dtype
-            for name in names
-        }
+        if ranked := [name for name, own in columns.items() if getattr(own.type, "ordered", False)]:
+            first = next(parquet.iter_batches(1, columns=ranked), columns)
+            columns |= {name: first[name] for name in ranked}
+        return {name: from_arrow(own).dtype for name, own in columns.items()}
 
 
 def parquet_frames(file: File, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     with _opened(file) as parquet:
+        schema, groups = parquet.schema_arrow, range(parquet.num_row_groups)
+        largest = max((parquet.metadata.row_group(own).num_rows for own in groups), default=0)
+        is_plain = file.is_plain and all(polars_reads_as_it_is(own.type) for own in schema)
+        # polars is several times faster.
+        if is_plain and largest * len(columns) <= _LARGEST_GROUP:
+            query = pl.scan_parquet(file.name, glob=False, hive_partitioning=False)
+            yield from lazy_frames(query, columns)
+            return
         # pyarrow takes a name with a dot for a path into a struct.
-        asked = None if any("." in name for name in columns) and _has_structs(parquet) else columns
-        for batch in parquet.iter_batches(piece_rows(len(columns)), columns=asked):
+        dotted = any("." in name for name in columns) and any(own.type.num_fields for own in schema)
+        for batch in parquet.iter_batches(
+            piece_rows(len(columns)), columns=None if dotted else columns
+        ):
             yield pl.DataFrame([from_arrow(batch[name]).alias(name) for name in columns])
-
-
-def _has_structs(parquet: Any) -> bool:
-    return any(own.type.num_fields for own in parquet.schema_arrow)
 
 
 @contextmanager
@@ -47,5 +57,9 @@ def _opened(file: File) -> Iterator[Any]:
         try:
             # With a buffer, a row group need not fit in memory.
             yield parquet.ParquetFile(stream, buffer_size=1 << 18, pre_buffer=False)
-        except pa.ArrowException as error:
+        except (
+            pa.ArrowException,
+            pl.exceptions.PolarsError,
+            pl.exceptions.PanicException,
+        ) as error:
             raise InputError(first_line(error)) from error

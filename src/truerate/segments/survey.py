@@ -13,6 +13,8 @@ from truerate.segments.setting import Scanned, Setting, best
 # How many separate segments one table may offer, by its depth.
 _PEELS = {1: 8, 2: 3, 3: 1}
 MIN_PARENTS, MAX_PARENTS, PARENT_STEPS = 16, 128, 5_000_000_000
+PARENT_CELLS = 6_000_000
+"""Each parent has a table of every feature, which is large if one has very many values."""
 
 
 class Survey:
@@ -26,7 +28,8 @@ class Survey:
         self._blurred = any(
             own.ordered and own.feature.size > GRID_AT_DEPTH[3] for own in setting.prices.features
         )
-        self._parents = max(MIN_PARENTS, affordable)
+        room = PARENT_CELLS // int(setting.candidates.coarse.layout.starts[-1])
+        self._parents = min(max(MIN_PARENTS, affordable), max(room, 4))
 
     def remove(self, rules: tuple[Rule, ...]) -> None:
         """Subtract these rules' rows, which is cheaper than counting the others again."""

@@ -1,16 +1,15 @@
 """Picks the source for what the user passed."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
 
-from truerate.errors import InputError, first_line
-from truerate.tables.data import MAX_COLUMNS, Data, InMemory, Stream, piece_rows
+from truerate.errors import InputError
+from truerate.tables.data import MAX_COLUMNS, Data, InMemory
 from truerate.tables.frames import as_table, is_spark
+from truerate.tables.lazy import lazy_data
 from truerate.tables.per_row import needs_all_rows
 
 
@@ -46,22 +45,5 @@ def _source(data: Any, argument: str) -> Data:
 
         return SparkData(data)
     if isinstance(data, pl.LazyFrame):
-        with _running(argument):
-            return Stream(data.collect_schema().names(), partial(_lazy_frames, data, argument))
+        return lazy_data(data, argument)
     return InMemory(as_table(data, argument))
-
-
-def _lazy_frames(frame: pl.LazyFrame, argument: str, columns: list[str]) -> Iterator[pl.DataFrame]:
-    with _running(argument):
-        names = frame.collect_schema().names()
-        # By place, since polars takes some names for patterns.
-        query = frame.select(pl.nth([names.index(name) for name in columns]))
-        yield from query.collect_batches(chunk_size=piece_rows(len(columns)))
-
-
-@contextmanager
-def _running(argument: str) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise InputError(f"the lazy frame in {argument} failed: {first_line(error)}") from error

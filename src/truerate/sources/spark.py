@@ -46,7 +46,9 @@ class SparkData(Data):
         frame = self._frame.select(*(f"c{self._places[name]}" for name in names))
         # Each task sends back tables of a fixed size, so there should be no more than can run.
         cores = frame.sparkSession.sparkContext.defaultParallelism
-        return OnSpark(frame.coalesce(max(2 * cores, _LEAST_TASKS)), partial(_tables, names))
+        frame = frame.coalesce(max(2 * cores, _LEAST_TASKS))
+        with _named_failures():
+            return OnSpark(frame, frame.rdd.getNumPartitions(), partial(_tables, names))
 
     def held(self, columns: Iterable[str]) -> Table:
         with _named_failures():
@@ -61,23 +63,26 @@ class SparkData(Data):
 @dataclass(frozen=True)
 class OnSpark(Batches[T]):
     frame: Any
+    partitions: int
     items: Callable[[Iterator[Any]], Iterator[T]]
     """From a partition's Arrow batches."""
     is_kept: bool = False
 
     def map(self, step: Callable[[T], U | None]) -> "OnSpark[U]":
         items = self.items
-        return OnSpark(self.frame, lambda arrow: stepped(step, items(arrow)), self.is_kept)
+        return OnSpark(
+            self.frame, self.partitions, lambda arrow: stepped(step, items(arrow)), self.is_kept
+        )
 
     def total(self, job: Callable[[T], U], enough: Enough = None) -> U | None:
         if enough and not self.is_kept:
-            head = replace(self, frame=self.frame.limit(BATCH_ROWS)).total(job)
+            head = replace(self, frame=self.frame.limit(BATCH_ROWS), partitions=1).total(job)
             if head is not None and enough(head):
                 return head
         items = self.items
         parcels = self._run(lambda arrow: [summed(map(job, items(arrow)), enough)])
         with _named_failures():
-            parts = self.frame.rdd.getNumPartitions()
+            parts = self.partitions
             while parts > FAN_IN:
                 parts = -(-parts // FAN_IN)
                 bundles = parcels.selectExpr("part", "parcel", f"part div {FAN_IN} AS bundle")
@@ -90,7 +95,7 @@ class OnSpark(Batches[T]):
 
         parcels = self._run(self.items).persist(StorageLevel.MEMORY_AND_DISK)
         on_release(parcels.unpersist)
-        return OnSpark(parcels, _unpacked, True)
+        return OnSpark(parcels, self.partitions, _unpacked, True)
 
     def _run(self, work: Callable[[Iterator[Any]], Iterable[Any]]) -> Any:
         return self.frame.mapInArrow(partial(_task, work), _PARCELS)

@@ -25,6 +25,12 @@ def zone_at(minutes: int) -> str:
     return _ZONE_AT_OFFSET.get(f"{'-' if minutes < 0 else '+'}{hours:02}:{rest:02}", "UTC")
 
 
+def polars_reads_as_it_is(dtype: Any) -> bool:
+    """Whether `from_arrow` has nothing to mend in this Arrow type."""
+    offset = (getattr(dtype, "tz", None) or "").startswith(("+", "-"))
+    return not (offset or hasattr(dtype, "extension_name") or hasattr(dtype, "ordered"))
+
+
 def from_arrow(column: Any) -> pl.Series:
     import pyarrow as pa
 

@@ -10,7 +10,7 @@ from truerate.errors import InputError
 from truerate.progress import reading
 from truerate.tables.table import Named, Table
 
-BATCH_ROWS, BATCH_BYTES = 1 << 20, 300 << 20
+BATCH_ROWS, BATCH_BYTES = 1 << 20, 192 << 20
 """A batch ends at whichever it reaches first."""
 MAX_COLUMNS = 10_000
 
@@ -65,11 +65,15 @@ class Stream(Data):
         names = in_order(self, columns)
 
         def tables() -> Iterator[Table]:
-            start = 0
-            for frame in rebatched(self._frames(names)):
-                yield Table.of(frame, start)
-                start += frame.height
-                reading(start)
+            rows = 0
+
+            def table(frame: pl.DataFrame) -> Table:
+                nonlocal rows
+                reading(rows := rows + frame.height)
+                return Table.of(frame, rows - frame.height)
+
+            # A loop's variable would hold on to each batch while the next is read.
+            return map(table, rebatched(self._frames(names)))
 
         return Streamed(tables)
 
