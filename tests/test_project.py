@@ -9,7 +9,7 @@ SOURCE = ROOT / "src" / "truerate"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 LAYERS = [
-    *("errors", "inputs", "arrays", "progress", "threads", "compiled", "batches"),
+    *("errors", "notes", "inputs", "arrays", "progress", "threads", "compiled", "batches"),
     *(
         "tables",
         "files",
@@ -24,6 +24,7 @@ LAYERS = [
         "groups",
         "drift",
         "columns",
+        "trees",
         "models",
     ),
     *("__init__", "demo", "cli", "__main__"),

@@ -1,9 +1,12 @@
 """The kernels against plain numpy, on one batch and on several."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from truerate.batches.base import Held
+from truerate.counting import tables
 from truerate.counting.batch import Batch, Condition, Rows
 from truerate.counting.overlaps import Overlaps, Totals
 from truerate.counting.source import Source, in_step
@@ -31,15 +34,30 @@ def source(request):
     return Source(Held([Batch(list(CODES[:, part]), SUMS[:, part]) for part in parts]))
 
 
-def test_tables(source):
-    lookups = [np.arange(3), np.arange(7), np.arange(300) // 50]
-    layout = Layout.of(list(enumerate(lookups)), np.array([[0, 0, 3], [0, 1, 2], [1, 2, 3]]))
+@pytest.mark.parametrize("shared", [False, True], ids=["one by one", "as margins"])
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_tables(source, depth, shared, monkeypatch):
+    monkeypatch.setattr(tables, "_WORTH_SHARING", 0 if shared else ROWS + 1)
+    monkeypatch.setattr(tables, "_AT_ONCE", 7000)
+    axes = [
+        (0, np.arange(3)),
+        (1, np.arange(7)),
+        *((2, np.arange(300) // step) for step in (1, 50, 7, 100)),
+    ]
+    chosen = np.array(list(combinations(range(1, len(axes) + 1), depth)))
+    layout = Layout.of(axes, np.pad(chosen, ((0, 0), (3 - depth, 0))))
     (counts,) = source.count([Tables(layout, Rows(outside=RULES[1:]), 3)])
-    a, b, c = (lookup[codes] for lookup, codes in zip(lookups, CODES, strict=True))
-    kept = ~(MASKS[1] | MASKS[2])
+    binned, kept = (
+        np.array([lookup[CODES[feature]] for feature, lookup in axes]),
+        ~(MASKS[1] | MASKS[2]),
+    )
     for own, weights in zip(counts, SUMS, strict=True):
-        cells = [c, a * 7 + b, (a * 7 + b) * 6 + c]
-        expected = [np.bincount(cell, weights * kept) for cell in cells]
+        expected = [
+            np.bincount(
+                np.ravel_multi_index(binned[table - 1], shape), weights * kept, shape.prod()
+            )
+            for table, shape in zip(chosen, layout.bins[chosen], strict=True)
+        ]
         assert np.array_equal(own, np.concatenate(expected))
 
 

@@ -13,7 +13,11 @@ def test_it_agrees_with_nltk(rows, exponent):
     expected = SimpleGoodTuringProbDist(FreqDist(counts))
     seen, unseen = tr.good_turing(counts)
     assert unseen == pytest.approx(expected.prob("unseen"))
-    assert seen == pytest.approx({word: expected.prob(word) for word in counts})
+    # Words with the same count have the same probability, which nltk is slow to give.
+    by_count = {
+        times: expected.prob(word) for times, word in {n: w for w, n in counts.items()}.items()
+    }
+    assert seen == pytest.approx({word: by_count[times] for word, times in counts.items()})
 
 
 @pytest.mark.parametrize("counts", [[7], [1, 1, 1], [5, 5, 9], [3, 1, 0, 0]])

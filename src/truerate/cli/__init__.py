@@ -1,5 +1,8 @@
 """The command: parses flags, calls one public function, prints."""
 
+import atexit
+import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -26,7 +29,7 @@ for job, check in (
     (tree.tree, None),
     (columns.columns, None),
 ):
-    app.command()(command(job, check))
+    app.command(job.__name__.replace("_", "-"))(command(job, check))
 
 
 def _show_version(asked: bool) -> None:
@@ -45,4 +48,11 @@ def _root(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking through them again and again, and once more
+    # on the way out, would take a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # So would preparing the flags of the commands that were not asked for.
+    asked = [own for own in app.registered_commands if own.name in sys.argv[1:2]]
+    app.registered_commands = asked or app.registered_commands
     app(prog_name="truerate")

@@ -1,7 +1,8 @@
 """Dense count tables over up to three features at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,10 @@ import numpy as np
 from truerate.arrays import Floats, Ints
 from truerate.compiled import kernel
 from truerate.counting.batch import Batch, Rows, positions
+from truerate.counting.covers import Cover, count_cover, one_each, shared
 from truerate.threads import spread, workers
 
-# Long enough to pay for bringing a table into the cache, short enough that the block stays there.
-_BLOCK = 8192
+_AT_ONCE, _WORTH_SHARING = 1 << 20, 120_000
 
 
 class Layout(NamedTuple):
@@ -28,7 +29,7 @@ class Layout(NamedTuple):
     """Every axis's map from code to bin, end to end."""
     lookup_starts: Ints
     tables: Ints
-    """Shape (tables, 3): the axes of each."""
+    """Shape (tables, 3): the axes of each, in rising order. All have the same number."""
     starts: Ints
     """Where each table begins, and where the last ends."""
 
@@ -73,86 +74,62 @@ class Tables:
                 self._fill(batch, rows, amounts, counts[index])
         return counts
 
-    def _fill(self, batch: Batch, rows: Ints, weights: Floats | None, out: Floats | Ints) -> None:
+    def _fill(self, batch: Batch, rows: Ints, amounts: Floats | None, out: Floats | Ints) -> None:
         layout = self.layout._replace(features=batch.features[self.layout.features])
-        tables = len(layout.tables)
-        steps = len(rows) * tables / 3
-        parts = workers(steps)
-        spread(
-            lambda part: _count(
-                batch.codes,
-                rows,
-                weights,
-                layout,
-                tables * part // parts,
-                tables * (part + 1) // parts,
-                out,
-            ),
-            range(parts),
-            steps,
+        for start in range(0, len(rows), _AT_ONCE):
+            own = rows[start : start + _AT_ONCE]
+            weights = None if amounts is None else amounts[own]
+            if layout.tables[0, 1]:
+                self._joint(layout, batch.codes, own, weights, out)
+            else:
+                _in_parts(
+                    len(own) * len(layout.tables),
+                    partial(_count_each, batch.codes, own, weights, layout, out),
+                )
+
+    def _joint(
+        self, layout: Layout, codes: Ints, rows: Ints, weights: Floats | None, out: Floats | Ints
+    ) -> None:
+        binned = np.zeros((len(layout.bins), len(rows)), codes.dtype)
+        _in_parts(binned.size, partial(_look_up, codes, rows, layout, binned))
+        cover = self._shared if len(rows) >= _WORTH_SHARING else one_each(layout.tables)
+        steps = len(rows) * len(cover.joint) / 3
+        _in_parts(
+            steps, partial(count_cover, binned, weights, layout.bins, layout.starts, cover, out)
         )
+
+    @cached_property
+    def _shared(self) -> Cover:
+        return shared(self.layout.tables, self.layout.bins)
+
+
+def _in_parts(steps: float, work: Callable[[int, int], None]) -> None:
+    parts = workers(steps)
+    spread(lambda part: work(part, parts), range(parts), steps)
 
 
 @kernel
-def _count(
+def _count_each(
     codes: Ints,
     rows: Ints,
     weights: Floats | None,
     layout: Layout,
-    first: int,
-    last: int,
     out: Floats | Ints,
+    part: int,
+    parts: int,
 ) -> None:
-    """Add each row (or its weight) to its cell in tables `first` to `last`, a block at a time."""
-    size = min(_BLOCK, len(rows))
-    binned = np.empty((len(layout.bins), size), codes.dtype)
-    binned[0] = 0
-    binned_at = np.full(len(layout.bins), -1)
-    pair, cell = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    amounts = np.empty(size)
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        if weights is not None:
-            for i in range(len(block)):
-                amounts[i] = weights[block[i]]
-        paired = (-1, -1)
-        for table in range(first, last):
-            a, b, c = layout.tables[table]
-            counts = out[layout.starts[table] :]
-            if b == 0 and weights is None:
-                lookup = layout.lookups[layout.lookup_starts[c] :]
-                _count_one(codes[layout.features[c]], block, lookup, counts)
-                continue
-            for axis in layout.tables[table]:
-                if axis and binned_at[axis] != start:
-                    lookup = layout.lookups[layout.lookup_starts[axis] :]
-                    _look_up(codes[layout.features[axis]], block, lookup, binned[axis])
-                    binned_at[axis] = start
-            if paired != (a, b):
-                paired = (a, b)
-                _combine(binned[a], layout.bins[b], binned[b], pair)
-            _combine(pair, layout.bins[c], binned[c], cell)
-            if weights is None:
-                for i in range(len(block)):
-                    counts[cell[i]] += 1
-            else:
-                for i in range(len(block)):
-                    counts[cell[i]] += amounts[i]
+    """For tables of one axis."""
+    for table in range(part, len(layout.tables), parts):
+        axis, counts = layout.tables[table, 2], out[layout.starts[table] :]
+        own, lookup = codes[layout.features[axis]], layout.lookups[layout.lookup_starts[axis] :]
+        for i in range(len(rows)):
+            counts[lookup[own[rows[i]]]] += 1 if weights is None else weights[i]
 
 
 @kernel
-def _count_one(codes: Ints, rows: Ints, lookup: Ints, counts: Floats | Ints) -> None:
-    for row in rows:
-        counts[lookup[codes[row]]] += 1
-
-
-@kernel
-def _look_up(codes: Ints, rows: Ints, lookup: Ints, out: Ints) -> None:
-    for i in range(len(rows)):
-        out[i] = lookup[codes[rows[i]]]
-
-
-@kernel
-def _combine(major: Ints, stride: int, minor: Ints, out: Ints) -> None:
-    for i in range(len(out)):
-        out[i] = np.uint32(major[i]) * np.uint32(stride) + np.uint32(minor[i])
+def _look_up(codes: Ints, rows: Ints, layout: Layout, binned: Ints, part: int, parts: int) -> None:
+    for axis in range(1 + part, len(binned), parts):
+        own, lookup = codes[layout.features[axis]], layout.lookups[layout.lookup_starts[axis] :]
+        out = binned[axis]
+        for i in range(len(rows)):
+            out[i] = lookup[own[rows[i]]]

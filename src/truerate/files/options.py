@@ -1,6 +1,5 @@
 """What a user can say about a file, and how the reader tells them what it did."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,8 +29,3 @@ class Options:
     def codes(self) -> set[str]:
         """`categorical`, without case and outer spaces."""
         return {str(name).strip().casefold() for name in listed(self.categorical)}
-
-
-def note(message: str) -> None:
-    """Reaches standard error unless the program has set up logging."""
-    logging.getLogger("truerate").warning(message)

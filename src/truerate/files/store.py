@@ -13,9 +13,10 @@ from truerate.files import verdicts
 from truerate.files.agreement import check_names
 from truerate.files.logs import check_keys
 from truerate.files.opening import File
-from truerate.files.options import Options, note
+from truerate.files.options import Options
 from truerate.files.texts import Reading
 from truerate.files.typed import Chunk, Clues, read_chunk
+from truerate.notes import note
 from truerate.progress import reading
 from truerate.tables.data import fills_a_batch, frame_size
 from truerate.tables.table import meant, unnamed

@@ -2,8 +2,8 @@
 
 from truerate.models.bart import BartClassifier, BartRegressor
 from truerate.models.encoder import SmoothedTargetEncoder
-from truerate.models.summary import describe_tree
 from truerate.models.tree import SmoothedTreeClassifier, SmoothedTreeRegressor
+from truerate.trees.summary import describe_tree
 
 __all__ = [
     "BartClassifier",

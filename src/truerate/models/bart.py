@@ -12,10 +12,10 @@ from sklearn.utils import check_random_state
 from truerate.arrays import Floats, Ints
 from truerate.errors import check_fraction, check_whole
 from truerate.models import sampler
-from truerate.models.binning import MISSING, encode, fit_binnings
 from truerate.models.inputs import TableEstimator, class_codes, target_numbers
 from truerate.stats.smoothing import shrink
 from truerate.threads import spread
+from truerate.trees.binning import MISSING, encode, fit_binnings
 
 _KEPT, _BLOCK, _WATCHED = 100, 8192, 200
 MAX_ROWS = 2**24

@@ -16,9 +16,11 @@ from sklearn.utils.validation import (
 )
 
 from truerate.arrays import Floats, Ints
-from truerate.tables.frames import as_table
-from truerate.tables.table import unnamed, without_nan
+from truerate.sources.load import load
+from truerate.tables.frames import as_table, is_spark
+from truerate.tables.table import unnamed
 from truerate.threads import spread
+from truerate.trees.binning import plain
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -32,6 +34,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         fitting = not isinstance(y, str)
         if not fitting:
             check_is_fitted(self)
+        if isinstance(X, pl.LazyFrame) or is_spark(X):
+            source = load(X, "X")
+            X = source.held(source.names).original
         is_frame = hasattr(X, "columns") and min(X.shape) > 0
         if not is_frame:
             X = check_array(
@@ -45,9 +50,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             check_consistent_length(X, y)
         steps = X.shape[0] * X.shape[1]
         if not is_frame:
-            return spread(lambda at: _plain(_from_array(X[:, at])), range(X.shape[1]), steps)
+            return spread(lambda at: plain(_from_array(X[:, at])), range(X.shape[1]), steps)
         table = as_table(X, "X")
-        return spread(lambda name: _plain(unnamed(table.column(name))), table.names, steps)
+        return spread(lambda name: plain(unnamed(table.column(name))), table.names, steps)
 
     def _names(self) -> list[str]:
         return list(
@@ -62,25 +67,6 @@ def _from_array(values: Any) -> pl.Series:
     if all(own is None or isinstance(own, int | float | np.number | np.bool_) for own in present):
         return pl.Series([None if own is None else float(own) for own in present], dtype=pl.Float64)
     return pl.Series([None if own is None else str(own) for own in present], dtype=pl.String)
-
-
-def _plain(series: pl.Series) -> pl.Series:
-    if series.dtype.is_temporal():
-        series = (
-            series.cast(pl.Datetime("us")) if series.dtype in (pl.Date, pl.Datetime) else series
-        )
-        return series.to_physical().cast(pl.Float64)
-    if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
-        return without_nan(series.cast(pl.Float64))
-    return series.cast(pl.String)
-
-
-def same_kind(series: pl.Series, is_text: bool, name: str) -> pl.Series:
-    """A column at prediction time as it was when fitting."""
-    if (series.dtype == pl.String) != is_text and series.null_count() < len(series):
-        kind = "text" if is_text else "numbers"
-        raise ValueError(f'column "{name}" held {kind} when fitting, but does not now')
-    return series.cast(pl.String if is_text else pl.Float64)
 
 
 def class_codes(y: Any) -> tuple[Any, Ints]:

@@ -6,14 +6,12 @@ few leaves, so every pass over the rows is one masked, vectorised loop for one l
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from truerate.arrays import Floats, Ints
-from truerate.compiled import kernel
+from truerate.compiled import kernel, summing
 
 MAX_DEPTH = 6
 NODES = 2 ** (MAX_DEPTH + 1)
@@ -62,15 +60,7 @@ class Chain(NamedTuple):
         )
 
 
-def _summing(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel whose sums may be taken in any order, which lets them be vectorised."""
-    return cast(
-        Callable[..., Any],
-        numba.njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"})(function),
-    )
-
-
-@_summing
+@summing
 def _total(leaf: Ints, residual: Any, node: np.uint8) -> float:
     total = np.float32(0)
     for row in range(len(leaf)):
@@ -78,7 +68,7 @@ def _total(leaf: Ints, residual: Any, node: np.uint8) -> float:
     return float(total)
 
 
-@_summing
+@summing
 def _left_totals(
     leaf: Ints, residual: Any, codes: Ints, cut: np.uint8, one: np.uint8, other: np.uint8
 ) -> tuple[int, float, float]:

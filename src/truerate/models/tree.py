@@ -1,8 +1,6 @@
 """Decision trees that need no depth limit, leaf size or pruning."""
 
-import math
-from collections.abc import Callable, Iterator
-from itertools import product
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +10,12 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from truerate.arrays import Floats, Ints
-from truerate.errors import check_choice, check_number, check_positive, check_whole
-from truerate.models.binning import encode, fit_binnings
-from truerate.models.growing import Grower, Node, leaves_of
+from truerate.errors import check_choice, check_number, check_positive
 from truerate.models.inputs import TableEstimator, class_codes, row_weights, target_numbers
-from truerate.models.targets import Classes, Numbers, Target
 from truerate.report.terminal import printable
 from truerate.report.view import counted, number, percent
+from truerate.trees.targets import Classes, Numbers, Target
+from truerate.trees.tree import Tree, likeliest
 
 
 class _SmoothedTree(TableEstimator):
@@ -39,32 +36,24 @@ class _SmoothedTree(TableEstimator):
         columns: list[pl.Series],
         sample_weight: Any,
         make: Callable[[Any, Floats, float], Target],
-    ) -> Target:
+    ) -> None:
         """`make` is given the rows that have weight, their weights and the strength."""
         strength = check_positive("strength", self.strength)
         by_gain = check_choice("criterion", self.criterion, ("evidence", "entropy")) == "entropy"
-        depth = math.inf if self.max_depth is None else check_whole("max_depth", self.max_depth, 0)
+        min_gain = check_number("min_gain", self.min_gain) if by_gain else None
         weights = row_weights(sample_weight, len(columns[0]))
         kept = weights > 0
         columns = columns if kept.all() else [own.filter(kept) for own in columns]
-        self._binnings = fit_binnings(self._names(), columns, weights[kept])
-        codes = np.ascontiguousarray(encode(self._binnings, columns).T)
-        ordered = np.array([own.cuts is not None for own in self._binnings])
-        target = make(kept, weights[kept], strength)
-        min_gain = check_number("min_gain", self.min_gain) if by_gain else None
-        self._nodes = Grower(codes, ordered, target, min_gain, bool(self.pairs), depth).grow()
-        gains = np.zeros(len(columns))
-        for node in self._nodes:
-            for cut in node.cuts:
-                gains[cut.feature] += node.gain / len(node.cuts)
-        self.feature_importances_ = gains / (gains.sum() or 1)
-        self.n_leaves_ = sum(not node.cuts for node in self._nodes)
-        return target
+        target, pairs = make(kept, weights[kept], strength), bool(self.pairs)
+        self._tree = Tree(
+            self._names(), columns, weights[kept], target, self.max_depth, min_gain, pairs
+        )
+        self.feature_importances_, self.n_leaves_ = self._tree.importances, self._tree.leaves
 
     def apply(self, X: Any) -> Ints:
         """The number of each row's leaf."""
         columns = self._columns(X)
-        return leaves_of(self._nodes, encode(self._binnings, columns).T)
+        return self._tree.apply(columns)
 
     def get_n_leaves(self) -> int:
         check_is_fitted(self)
@@ -73,9 +62,7 @@ class _SmoothedTree(TableEstimator):
     def outline(self) -> list[tuple[int, str, float, str]]:
         """Each node, parents first: its depth, condition, rows and smoothed prediction in words."""
         check_is_fitted(self)
-        return [
-            (node.depth, words, node.rows, self._words(node.value)) for node, words in self._walk()
-        ]
+        return self._tree.outline(self._words)
 
     def rules(self) -> str:
         """The tree as indented rules."""
@@ -96,26 +83,11 @@ class _SmoothedTree(TableEstimator):
         return plot(Outline("Smoothed tree", self.outline()), "", ax)
 
     def _values(self, X: Any) -> Floats:
-        leaves = self.apply(X)
-        return np.asarray(np.array([node.value for node in self._nodes])[leaves])
+        columns = self._columns(X)
+        return self._tree.predict(columns)
 
     def _words(self, value: Floats) -> str:
         raise NotImplementedError
-
-    def _walk(self) -> Iterator[tuple[Node, str]]:
-        waiting = [(self._nodes[0], "all rows")]
-        while waiting:
-            node, words = waiting.pop()
-            yield node, words
-            sides = [
-                [
-                    self._binnings[cut.feature].words(side, cut.seen)
-                    for side in (cut.left, ~cut.left)
-                ]
-                for cut in node.cuts
-            ]
-            children = enumerate(product(*sides) if sides else (), node.first_child)
-            waiting += reversed([(self._nodes[at], " AND ".join(own)) for at, own in children])
 
 
 class SmoothedTreeClassifier(ClassifierMixin, _SmoothedTree):  # type: ignore[misc]
@@ -174,7 +146,7 @@ class SmoothedTreeClassifier(ClassifierMixin, _SmoothedTree):  # type: ignore[mi
     def _words(self, value: Floats) -> str:
         if self._multilabel:
             return ", ".join(map(percent, value[1::2]))
-        return f"{self.classes_[value.argmax()]} {percent(value.max())}"
+        return likeliest(list(self.classes_), value)
 
 
 class SmoothedTreeRegressor(RegressorMixin, _SmoothedTree):  # type: ignore[misc]
@@ -185,15 +157,11 @@ class SmoothedTreeRegressor(RegressorMixin, _SmoothedTree):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         columns, numbers = self._columns(X, y), target_numbers(y)
-        target = self._grow(
-            columns, sample_weight, lambda kept, *more: Numbers(numbers[kept], *more)
-        )
-        assert isinstance(target, Numbers)
-        self._centre, self._unit = target.centre, target.unit
+        self._grow(columns, sample_weight, lambda kept, *more: Numbers(numbers[kept], *more))
         return self
 
     def predict(self, X: Any) -> Floats:
-        return np.asarray(self._values(X)[:, 1] * self._unit + self._centre)
+        return self._values(X)
 
     def _words(self, value: Floats) -> str:
-        return number(value[1] * self._unit + self._centre)
+        return number(float(value))

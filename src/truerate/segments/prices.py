@@ -13,6 +13,7 @@ import numpy as np
 
 from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Rule
+from truerate.stats.binomial import log_choose
 from truerate.tables.features import Feature, Spans
 from truerate.tables.grids import round_grid
 
@@ -27,10 +28,6 @@ _RANGE_END = 0.42  # each end is open or cut with this share, so ranges take 3.5
 _LIST_UNORDERED, _LIST_ORDERED = 0.88, 0.3
 _LONGER_UNORDERED, _LONGER_ORDERED = 0.33, 0.08
 _ALL_BUT = 0.01
-
-
-def log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
 class FeaturePrices:
@@ -66,7 +63,7 @@ class FeaturePrices:
             values, share = size - values, _ALL_BUT
         longer = _LONGER_ORDERED if self.ordered else _LONGER_UNORDERED
         share *= 1 - longer
-        return log_choose(size, values) - math.log(share) - (values - 1) * math.log(longer)
+        return float(log_choose(size, values)) - math.log(share) - (values - 1) * math.log(longer)
 
     def of_ranges(self, low: Ints, high: Ints) -> Floats:
         """Prices of runs of codes. Without an order, a run is one code or all of them."""
@@ -100,10 +97,15 @@ class Prices:
         self._screens = screens
         self.features = [FeaturePrices(feature) for feature in features]
         self.depth = min(depth, len(features))
+        self._choices = {
+            (all_of, kept): float(log_choose(len(features) - kept, all_of - kept))
+            for all_of in range(self.depth + 1)
+            for kept in range(all_of + 1)
+        }
 
     def of_choice(self, conditions: int, kept: int = 0) -> float:
         """The price of picking the features for `conditions`, of which `kept` are given."""
-        return log_choose(len(self.features) - kept, conditions - kept)
+        return self._choices[conditions, kept]
 
     def of_shape(self, conditions: int) -> float:
         """Each screen and depth has an equal share (Webb's layers), split evenly by choice of

@@ -159,6 +159,7 @@ def _scan_boxes(
     least_smoothed, weakest = prior, 0
     flat, bins = prefix.ravel(), prefix.shape[2] - 1
     slab, line, squares = np.empty(prefix[0].size), np.empty(2 * bins + 2), np.empty(bins)
+    any_x, any_y, across = flat[-len(slab) :], slab[-len(line) :], np.empty(len(line))
     cheapest = options.cheapest[axes[2]]
     for x in range(starts[axes[0]], starts[axes[0] + 1]):
         _subtract(flat, high[x] * len(slab), low[x] * len(slab), slab)
@@ -189,6 +190,32 @@ def _scan_boxes(
                 )
                 if not (may_be_likely | may_be_severe) or k <= n * prior + 1e-9:
                     continue
+                if may_be_severe and not math.isinf(goal.admit):
+                    # Most boxes that stand out owe it to fewer conditions, which is quick to see.
+                    upper, lower = 2 * high[z], 2 * low[z]
+                    may_be_severe = _may_beat(
+                        k, n, line[-2], line[-1], options.prices[z] + goal.needed[0]
+                    ) and (
+                        axes[1] == 0
+                        or _may_beat(
+                            k,
+                            n,
+                            any_y[upper] - any_y[lower],
+                            any_y[upper + 1] - any_y[lower + 1],
+                            options.prices[y] + goal.needed[0],
+                        )
+                    )
+                    if may_be_severe and axes[0]:
+                        _subtract(any_x, high[y] * len(line), low[y] * len(line), across)
+                        may_be_severe = _may_beat(
+                            k,
+                            n,
+                            across[upper] - across[lower],
+                            across[upper + 1] - across[lower + 1],
+                            options.prices[x] + goal.needed[0],
+                        )
+                    if not (may_be_likely | may_be_severe):
+                        continue
                 # Far above a low rate, chi-square is loose, and the failures themselves bound it.
                 at_most = k * per_failure + excess**2 * per_row / (variance * (1 - share) + 1e-300)
                 if not may_be_severe and at_most - price <= most_evidence:
@@ -205,6 +232,16 @@ def _scan_boxes(
                         if severe[slot, _SMOOTHED] < severe[weakest, _SMOOTHED]:
                             weakest = slot
                     least_smoothed = max(prior, severe[weakest, _SMOOTHED])
+
+
+@inlined
+def _may_beat(
+    failures: float, rows: float, all_failures: float, all_rows: float, bar: float
+) -> bool:
+    """False only if `contrast` is below the bar: it is at most chi-square."""
+    rate = all_failures / all_rows
+    excess = failures - rows * rate
+    return excess * abs(excess) >= bar * rate * (1 - rate) * rows * (1 - rows / all_rows)
 
 
 @inlined

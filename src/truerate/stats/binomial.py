@@ -20,9 +20,9 @@ def fisher_tail(failures: float, rows: float, all_failures: float, all_rows: flo
     last = min(rows, all_failures, failures + 10 * math.sqrt(mean) + 50)
     counts = np.arange(failures, last + 1)
     log_terms = (
-        _log_choose(all_failures, counts)
-        + _log_choose(all_rows - all_failures, rows - counts)
-        - _log_choose(all_rows, np.float64(rows))
+        log_choose(all_failures, counts)
+        + log_choose(all_rows - all_failures, rows - counts)
+        - log_choose(all_rows, rows)
     )
     return min(1.0, float(np.exp(log_terms).sum()))
 
@@ -34,6 +34,6 @@ def exact_bounds(failures: float, rows: float, below: float, above: float) -> tu
     return float(low), float(high)
 
 
-def _log_choose(n: float, k: np.ndarray | np.float64) -> np.ndarray:
+def log_choose(n: float, k: np.ndarray | float) -> np.ndarray:
     log_ways: np.ndarray = -np.log1p(n) - special.betaln(n - k + 1, k + 1)
     return log_ways

@@ -1,23 +1,29 @@
 """`describe_tree`: a smoothed tree of a table, with a held-out score."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn import metrics
 
+from truerate.arrays import Bools, Floats
 from truerate.batches.base import Held
-from truerate.errors import InputError
-from truerate.models.tree import SmoothedTreeClassifier, SmoothedTreeRegressor
+from truerate.errors import InputError, check_positive
 from truerate.report.page import Bars, Outline, Page
 from truerate.report.view import Section, View, counted, number
 from truerate.results.base import Result, recorded, row_notes, skipped_notes
 from truerate.sources.load import load
+from truerate.stats.metrics import placement_losses
 from truerate.tables.coding import Coding
+from truerate.tables.distinct import distinct
 from truerate.tables.per_row import finite_numbers
 from truerate.tables.summaries import summarise
 from truerate.tables.table import Names, unnamed, without_nan
+from truerate.threads import spread
+from truerate.trees.binning import plain
+from truerate.trees.targets import Classes, Numbers
+from truerate.trees.tree import Tree, likeliest
 
 _LEAST_ROWS, _MOST_CLASSES, _MOST_LINES = 20, 20, 80
 
@@ -91,40 +97,50 @@ def describe_tree(
     is_number = y.dtype.is_numeric() and y.n_unique() > _MOST_CLASSES
     if not is_number and y.n_unique() > 100:
         raise InputError(f'target column "{target}" has {y.n_unique():,} classes; the most is 100')
-    truth = (
-        finite_numbers(table, y.alias(target), "target")
-        if is_number
-        else y.cast(pl.String).to_numpy().astype(str)
-    )
-    tree = (SmoothedTreeRegressor if is_number else SmoothedTreeClassifier)(
-        strength, max_depth=max_depth
-    )
+    strength, names = check_positive("strength", strength), X.columns
+    columns = spread(lambda own: plain(unnamed(own)), X.get_columns(), X.height * X.width)
+    labels = None if is_number else distinct(y.cast(pl.String).to_frame())
+    truth: Any = labels.position if labels else finite_numbers(table, y.alias(target), "target")
+    classes = labels.values.to_series().to_list() if labels else []
+
+    def grown(rows: Bools) -> Tree:
+        weights = np.ones(int(rows.sum()))
+        goal = (
+            Classes(truth[rows, None], len(classes), weights, strength)
+            if labels
+            else Numbers(truth[rows], weights, strength)
+        )
+        return Tree(names, [own.filter(rows) for own in columns], weights, goal, max_depth)
 
     held = np.random.default_rng(0).permutation(len(truth)) % 4 == 0
-    tree.fit(X.filter(~held), truth[~held])
-    metric, score = "R²" if is_number else "accuracy", tree.score(X.filter(held), truth[held])
-    if not is_number and y.n_unique() == len(tree.classes_) == len(set(truth[held])) == 2:
-        metric, score = (
-            "AUC",
-            metrics.roc_auc_score(truth[held], tree.predict_proba(X.filter(held))[:, 1]),
-        )
-    tree.fit(X, truth)
-    shares = sorted(
-        zip(X.columns, tree.feature_importances_.tolist(), strict=True), key=lambda own: -own[1]
+    trial, tree = spread(grown, [~held, np.ones(len(held), bool)], X.height * X.width)
+    metric, score = _score(truth[held], trial.predict([own.filter(held) for own in columns]))
+    shares = sorted(zip(names, tree.importances.tolist(), strict=True), key=lambda own: -own[1])
+    outline = tree.outline(
+        partial(likeliest, classes) if labels else lambda own: number(float(own))
     )
     nodes = [
-        dict(zip(("depth", "rule", "rows", "prediction"), own, strict=True))
-        for own in tree.outline()
+        dict(zip(("depth", "rule", "rows", "prediction"), own, strict=True)) for own in outline
     ]
     importances = {name: share for name, share in shares if share}
     return TreeSummary(
         target,
         len(truth),
-        tree.n_leaves_,
+        tree.leaves,
         metric,
-        float(score),
+        score,
         nodes,
         importances,
         coding.skipped,
         left_out,
     )
+
+
+def _score(truth: Any, predicted: Floats) -> tuple[str, float]:
+    if predicted.ndim == 1:
+        return "R²", 1 - float(((truth - predicted) ** 2).mean() / (truth.var() or np.nan))
+    if predicted.shape[1] > 2 or truth.min() == truth.max():
+        return "accuracy", float((predicted.round(12).argmax(axis=1) == truth).mean())
+    chances, rank = np.unique(predicted[:, 1], return_inverse=True)
+    cells = np.bincount(2 * rank + truth, minlength=2 * len(chances)).astype(np.float64)
+    return "AUC", 1 - float(placement_losses(cells)[1::2] @ cells[1::2] / cells[1::2].sum())

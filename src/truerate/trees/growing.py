@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from truerate.arrays import Bools, Floats, Ints
-from truerate.models.binning import MISSING, OTHER
-from truerate.models.cuts import (
+from truerate.stats.binomial import log_choose
+from truerate.trees.binning import MISSING, OTHER
+from truerate.trees.cuts import (
     PAIR_BINS,
     Prior,
     best_cut,
@@ -16,8 +17,7 @@ from truerate.models.cuts import (
     histogram,
     quarters,
 )
-from truerate.models.targets import Target
-from truerate.segments.prices import log_choose
+from truerate.trees.targets import Target
 
 _PAIR_ROWS, _PAIR_FEATURES = 10_000, 40
 """A pair is picked on at most this many rows and features, and then judged on all the rows."""
@@ -119,7 +119,7 @@ class Grower:
         """The log of the number of cuts like this one on its feature."""
         if self.ordered[feature]:
             return math.log(min(codes - 1, _DISTINCT_CUTS) if node.depth else codes - 1)
-        return math.log((codes - 1) / 2) + log_choose(int(codes), int(taken))
+        return math.log((codes - 1) / 2) + float(log_choose(codes, taken))
 
     def _evidence(self, children: Floats, prior: Prior) -> float:
         return self.target.fit(children, prior) - self.target.fit(

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from truerate.arrays import Floats, Ints
-from truerate.models.cuts import Prior
 from truerate.stats.smoothing import shrink
+from truerate.trees.cuts import Prior
 
 
 class Classes:
@@ -20,6 +20,9 @@ class Classes:
         self.slots = np.ascontiguousarray(codes + classes * np.arange(self._labels), np.int32)
         self.amounts = np.repeat(weights[:, None], self._labels, axis=1)
         self.sums, self.weight_slots = classes * self._labels, classes
+
+    def predictions(self, values: Floats) -> Floats:
+        return values
 
     def smoothed(self, sums: Floats, parent: Floats | None) -> Floats:
         rows = sums[: self._classes].sum()
@@ -65,6 +68,9 @@ class Numbers:
         self._y, self.strength = (y - self.centre) / self.unit, strength
         self.slots = np.tile(np.array([0, 1], np.int32), (len(y), 1))
         self.amounts = np.column_stack([weights, weights * self._y])
+
+    def predictions(self, values: Floats) -> Floats:
+        return np.asarray(values[:, 1] * self.unit + self.centre)
 
     def smoothed(self, sums: Floats, parent: Floats | None) -> Floats:
         return np.asarray(

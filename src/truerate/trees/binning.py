@@ -7,16 +7,36 @@ import polars as pl
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import listing
-from truerate.models.inputs import same_kind
 from truerate.tables.cuts import FINE_BINS, Cuts, cut_numbers, landmarks
 from truerate.tables.distinct import distinct
 from truerate.tables.features import bin_numbers
 from truerate.tables.grids import round_grid
 from truerate.tables.sketch import tally
+from truerate.tables.table import without_nan
 from truerate.threads import spread
 
 OTHER, MISSING = 254, 255
 """The codes of a rare or unseen value, and of none."""
+
+
+def plain(series: pl.Series) -> pl.Series:
+    """As floats or as text, with null for missing."""
+    if series.dtype.is_temporal():
+        series = (
+            series.cast(pl.Datetime("us")) if series.dtype in (pl.Date, pl.Datetime) else series
+        )
+        return series.to_physical().cast(pl.Float64)
+    if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
+        return without_nan(series.cast(pl.Float64))
+    return series.cast(pl.String)
+
+
+def same_kind(series: pl.Series, is_text: bool, name: str) -> pl.Series:
+    """A column at prediction time as it was when fitting."""
+    if (series.dtype == pl.String) != is_text and series.null_count() < len(series):
+        kind = "text" if is_text else "numbers"
+        raise ValueError(f'column "{name}" held {kind} when fitting, but does not now')
+    return series.cast(pl.String if is_text else pl.Float64)
 
 
 @dataclass(frozen=True)

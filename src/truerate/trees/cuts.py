@@ -10,7 +10,7 @@ import numpy as np
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.compiled import inlined, kernel
-from truerate.models.binning import MISSING
+from truerate.trees.binning import MISSING
 
 PAIR_BINS = 4
 

@@ -1,0 +1,1 @@
+"""The smoothed tree itself, without scikit-learn, which takes a second to import."""
