@@ -24,14 +24,17 @@ SHAPES: dict[str, Callable[[np.random.Generator, int], Columns]] = {
     "wide": lambda rng, rows: _mixed(rng, rows, 30),
     "numeric": lambda rng, rows: {f"x{i}": rng.gamma(2 + i, size=rows) for i in range(12)},
     "many-valued": lambda rng, rows: (
-        _mixed(rng, rows, 3) | {f"k{i}": _words(rng.integers(30 * 3**i, size=rows)) for i in range(6)}
+        _mixed(rng, rows, 3)
+        | {f"k{i}": _words(rng.integers(30 * 3**i, size=rows)) for i in range(6)}
     ),
     "skewed": lambda rng, rows: (
         {f"s{i}": _words(rng.zipf(1.6, rows).clip(0, 300)) for i in range(6)}
         | {f"x{i}": rng.lognormal(0, 2, rows) * (rng.random(rows) < 0.7) for i in range(6)}
     ),
     "rare failures": _mixed,
-    "object columns": lambda rng, rows: {f"s{i}": labels(rng, rows, "value ", 3 + 2 * i) for i in range(12)},
+    "object columns": lambda rng, rows: {
+        f"s{i}": labels(rng, rows, "value ", 3 + 2 * i) for i in range(12)
+    },
 }
 
 

@@ -9,14 +9,14 @@ def prepare(frame):
     return X.T, y, new.T
 
 
-def fit(inputs):
+def fit(inputs, n_trees=TREES, n_burn=BURN, n_draws=DRAWS):
     X, y, new = inputs
     model = Bart(
         X,
         y,
-        num_trees=TREES,
-        n_burn=BURN,
-        n_save=DRAWS,
+        num_trees=n_trees,
+        n_burn=n_burn,
+        n_save=n_draws,
         num_chains=None,
         printevery=None,
         seed=SEED,

@@ -30,6 +30,8 @@ def _whole(spelling: DateFormat) -> str:
 def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
     if spelling is DATES[0] and (quick := _as_programs_write(text)) is not None:
         return quick
+    if spelling.format == "%d/%B/%Y" and (quick := _as_servers_write(text)) is not None:
+        return quick
     parts = text.str.extract_groups(_whole(spelling)).struct.unnest()
     dates = parts["date"].str.to_date(spelling.format, strict=False)
     if dates.null_count() > text.null_count():
@@ -48,11 +50,27 @@ def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
     moments = dates.cast(pl.Datetime("us")) + (times.to_physical().fill_null(0) // 1000).cast(
         pl.Duration("us")
     )
-    if not (minutes := {zone: _minutes(zone) for zone in parts["zone"].drop_nulls().unique()}):
-        return moments
-    return _with_offsets(
-        moments, parts["zone"].replace_strict(minutes, default=None, return_dtype=pl.Int16)
+    return _with_zones(moments, parts["zone"])
+
+
+def _as_servers_write(text: pl.Series) -> pl.Series | None:
+    """10/Oct/2024:13:55:36 -0700, as in an access log."""
+    moments = text.str.head(20).str.to_datetime(
+        "%d/%b/%Y:%H:%M:%S", time_unit="us", strict=False, cache=False
     )
+    zones = text.str.slice(21)
+    if (
+        moments.null_count() > text.null_count()
+        or not zones.unique().str.contains(r"^[+-]\d{4}$").all()
+    ):
+        return None
+    return _with_zones(moments, zones)
+
+
+def _with_zones(clock: pl.Series, zones: pl.Series) -> pl.Series:
+    if not (minutes := {zone: _minutes(zone) for zone in zones.drop_nulls().unique()}):
+        return clock
+    return _with_offsets(clock, zones.replace_strict(minutes, default=None, return_dtype=pl.Int16))
 
 
 def _as_programs_write(text: pl.Series) -> pl.Series | None:

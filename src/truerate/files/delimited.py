@@ -5,6 +5,7 @@ import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import polars as pl
 from truerate.errors import InputError
 from truerate.files.grid import HEAD, Row, column_names, header_place, note_titles, tidied
 from truerate.files.lines import MAX_LINE, Skips
-from truerate.tables.sql import NO_EXTENSIONS
+from truerate.tables.sql import NO_EXTENSIONS, literal
 from truerate.tables.table import unnamed
 
 _SAMPLE = 1 << 17
@@ -68,8 +69,6 @@ def _outside_quotes(text: str, quote: str) -> int:
 
 
 def _sniffed(head: str, declared: str | None) -> dict[str, Any]:
-    import duckdb
-
     # Titles are no guide to the dialect, and the sniffer leans on the first lines.
     lines = [line for line in head.split("\n")[:HEAD] if line.strip()]
     if not declared and _ONE_COLUMN.fullmatch("\n".join(lines)):
@@ -83,26 +82,38 @@ def _sniffed(head: str, declared: str | None) -> dict[str, Any]:
         ),
         0,
     )
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        duckdb.connect(config=dict(NO_EXTENSIONS)) as database,
-    ):
-        (sample := Path(folder, "sample.csv")).write_text("\n".join(lines[first:]), "utf-8")
-        # Without ignore_errors, one ragged row makes it answer that there is a single column.
-        options = "all_varchar = true, ignore_errors = true, comment = ''"
-        query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv(?, {options})"
-        try:
-            separator, quote, escape = database.execute(query, [str(sample)]).fetchall()[0]
-        except duckdb.Error as error:
-            raise InputError(
-                "it is not a table with one separator; for a log, give --pattern"
-            ) from error
+    separator, quote, escape = _sniff("\n".join(lines[first:]))
     return {
         "delimiter": declared or separator,
         "quotechar": "'" if quote == "'" else '"',
         "escapechar": "\\" if escape == "\\" else None,
         "skipinitialspace": True,
     }
+
+
+def _sniff(lines: str) -> tuple[str, str, str]:
+    import duckdb
+
+    with tempfile.TemporaryDirectory() as folder, _database().cursor() as cursor:
+        (sample := Path(folder, "sample.csv")).write_text(lines, "utf-8")
+        # Without ignore_errors, one ragged row makes it answer that there is a single column.
+        options = "all_varchar = true, ignore_errors = true, comment = ''"
+        options += f", buffer_size = {4 * len(lines) + 4096}"
+        query = f"SELECT Delimiter, Quote, Escape FROM sniff_csv({literal(str(sample))}, {options})"
+        try:
+            separator, quote, escape = cursor.execute(query).fetchall()[0]
+        except duckdb.Error as error:
+            raise InputError(
+                "it is not a table with one separator; for a log, give --pattern"
+            ) from error
+    return separator, quote, escape
+
+
+@cache
+def _database() -> Any:
+    import duckdb
+
+    return duckdb.connect(config=dict(NO_EXTENSIONS))
 
 
 def _quickly(

@@ -1,5 +1,7 @@
 """Text as numbers."""
 
+import re
+
 import polars as pl
 
 from truerate.files.formats import ADDRESS, CODE, CURRENCY, NUMBERS, NumberFormat
@@ -19,13 +21,15 @@ def plain_numbers(text: pl.Series) -> pl.Series | None:
 
 def shows_point(text: pl.Series) -> bool:
     """Of plain numbers: whether some point cannot be marking thousands."""
-    return not text.str.contains(f"^[+-]?{NUMBERS[1].pattern}$").all()
+    return not all(re.fullmatch(f"[+-]?{NUMBERS[1].pattern}", own) for own in text.drop_nulls())
 
 
 def units(column: pl.Series) -> frozenset[str]:
     """Its currency and percent signs, and "" for a number without one that is no share."""
     if column.dtype.is_numeric():
-        return frozenset(() if column.is_between(0, 1).all() else [""])
+        return frozenset(
+            () if all(own.is_between(0, 1).all() for own in (column.head(100), column)) else [""]
+        )
     signs = column.str.extract(f"({CURRENCY}|%)")
     shares = column.filter(signs.is_null()).str.contains(r"^(0([.,]\d+)?|1)$").all()
     return frozenset([*signs.drop_nulls().unique(), *[""] * (not shares)])
@@ -38,6 +42,9 @@ def clash(found: frozenset[str]) -> bool:
 
 def readings(text: pl.Series) -> dict[str, pl.Series]:
     """The numbers under each decimal mark that fits every value."""
+    # One look at the first value spares words all the patterns below, which are slow to compile.
+    if re.search("[A-DF-Za-df-z:/]", str(text.first(ignore_nulls=True))):
+        return {}
     if clash(units(text)) or text.str.contains(ADDRESS).all():
         return {}
     bare = (
@@ -71,10 +78,11 @@ def _read(text: pl.Series, spelling: NumberFormat) -> pl.Series | None:
 def _holds_codes(text: pl.Series, numbers: pl.Series) -> bool:
     """01234 is a code, and so is a whole number too long for 64 bits."""
     if (
-        text.head(1000).str.contains(CODE).any()
-        or text.filter(text.str.starts_with("0")).str.contains(CODE).any()
+        re.search(CODE, "\n".join(text.head(200).drop_nulls().to_list()), re.MULTILINE)
+        or ((text >= "00") & (text < "0:")).any()
     ):
         return True
-    return numbers.dtype.is_float() and bool(
-        text.filter(numbers.abs() >= 2**63).str.contains(r"^-?\d+$").any()
-    )
+    ends = (numbers.min(), numbers.max())
+    if not any(isinstance(end, float) and abs(end) >= 2**63 for end in ends):
+        return False
+    return text.filter(numbers.abs() >= 2**63).str.contains(r"^-?\d+$").any()

@@ -15,6 +15,8 @@ class Options:
     dates: str | None
     decimal: str | None
     totals: str | None
+    in_memory: bool = False
+    """Whether the whole table is wanted, so that putting it aside would gain nothing."""
 
     def __post_init__(self) -> None:
         for name, choices in (

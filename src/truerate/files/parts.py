@@ -61,10 +61,11 @@ class _Texts:
     def _declared(self) -> list[str] | None:
         """In large files it pays to know the columns first, so that only some need be typed."""
         first = self._files[0]
-        if first.is_workbook or sum(own.size for own in self._files) < lines.CHUNK:
+        small = sum(own.size for own in self._files) < lines.CHUNK
+        if small or first.is_workbook or self._options.in_memory:
             return None
         read = Reading(first, self._options)
-        next(read.frames(), None)
+        read.find_header()
         return (
             list(dict.fromkeys([*first.partition, *read.header]))
             if read.header and all(read.header)

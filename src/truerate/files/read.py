@@ -36,7 +36,9 @@ def read(
         decimal: The decimal mark, if the file does not show it.
         totals: What to do with a last row that looks like totals.
     """
-    return scan(**locals()).collect()
+    return _files(
+        paths, Options(sheet, pattern, categorical, dates, decimal, totals, True)
+    ).collect()
 
 
 def scan(
@@ -53,5 +55,8 @@ def scan(
 
     A path that is passed to a function directly is scanned with the default options.
     """
-    options = Options(sheet, pattern, categorical, dates, decimal, totals)
+    return _files(paths, Options(sheet, pattern, categorical, dates, decimal, totals))
+
+
+def _files(paths: PathLike | Sequence[PathLike], options: Options) -> Files:
     return Files([File(*own) for own in sources(paths).items()], options)

@@ -153,7 +153,7 @@ class Store:
         self._pieces.append(_Piece(frame.height, {name: own for name, (own, _) in found.items()}))
         self._rows += frame.height
         self._size += frame_size(pl.DataFrame([columns[name].alias(name) for name in names]))
-        if fills_a_batch(self._rows, self._size):
+        if not self.options.in_memory and fills_a_batch(self._rows, self._size):
             self._put_aside()
         reading(self._rows)
         return list(columns)

@@ -1,7 +1,7 @@
 """Tells a file's kind from its content, and gives its table in chunks that are not yet typed."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -39,11 +39,16 @@ class Reading:
             else:
                 yield from self._of_text(text_blocks(stream))
 
-    def _of_text(self, blocks: Iterator[str]) -> Iterator[pl.DataFrame]:
+    def find_header(self) -> None:
+        with self.file.opened() as stream:
+            self._of_text(text_blocks(stream))
+
+    def _of_text(self, blocks: Iterator[str]) -> Iterable[pl.DataFrame]:
+        """Reads the first block now, and the rest only as the frames are taken."""
         start = ""
         while not start.strip():
             if (block := next(blocks, None)) is None:
-                return
+                return ()
             start += block
         blocks = chain([start], blocks)
         head = [line for line in start[: 1 << 16].split("\n", 100)[:100] if line.strip()]
@@ -51,11 +56,10 @@ class Reading:
         if self.options.pattern is None and (
             is_json or re.match(r'\s*(\{\s*"|\[\s*[\[{\]])', start)
         ):
-            yield from read_json(head, blocks, self.skips)
-        elif parse := self._log_parser(head):
-            yield from (parse(text) for text, _ in chunks(blocks))
-        else:
-            yield from self._of_delimited(start, blocks)
+            return read_json(head, blocks, self.skips)
+        if parse := self._log_parser(head):
+            return (parse(text) for text, _ in chunks(blocks))
+        return self._of_delimited(start, blocks)
 
     def _log_parser(self, head: list[str]) -> Callable[[str], pl.DataFrame] | None:
         if (pattern := self.options.pattern) is not None:
@@ -77,4 +81,4 @@ class Reading:
         self.header = [cell.strip() for cell in table.header]
         # Semicolons are used where the comma is the decimal mark, though not only there.
         self.usual_mark = None if table.dialect["delimiter"] == ";" else "point"
-        yield from table.frames(chunks(blocks))
+        return table.frames(chunks(blocks))

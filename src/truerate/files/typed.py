@@ -72,7 +72,7 @@ def read_chunk(column: pl.Series, as_text: bool) -> tuple[Chunk, Clues]:
             return _of_numbers(None, quick)
         # With three digits after every point, the points could be marking thousands.
         if quick is not None and numbers.shows_point(column.head(_SAMPLE)):
-            return _of_numbers("point", quick.fill_nan(None))
+            return _of_numbers("point", quick.fill_nan(None) if quick.is_nan().any() else quick)
     head, values, position = column.head(10 * _SAMPLE), column, None
     if head.n_unique() <= len(head) / 4:
         found = numbered(column.to_frame())
@@ -92,7 +92,10 @@ def as_strings(column: pl.Series) -> pl.Series:
 
 
 def without_marks(text: pl.Series) -> pl.Series:
-    short = text.filter(text.str.len_bytes() <= 4).unique()
+    short = text.filter(text.str.len_bytes() <= 4)
+    if short.is_empty():
+        return text
+    short = short.unique()
     marks = short.filter(short.str.to_lowercase().is_in(MISSING))
     return text.set(text.is_in(marks.implode()).fill_null(False), None) if len(marks) else text
 
