@@ -94,7 +94,7 @@ JOBS = [
     _call("find_weak_spots", "many-valued", peer=segments.ERRORANALYSIS, peer_table=_same),
     Job("group_metrics", "skewed", models.METRICS, models.FAIRLEARN, _grouped),
     Job("find_drift", "skewed", models.DRIFT, models.EVIDENTLY, _halves),
-    Job("estimate_share", "rare failures", shares.TRUERATE, PPI, _labelled, peer_rows=HUGE),
+    Job("estimate_share", "skewed", shares.TRUERATE, PPI, _labelled, peer_rows=HUGE),
     Job("adjust_posteriors", "rare failures", *shares.FROM_SCORES[:2], _labelled, peer_rows=HUGE),
     Job("SmoothedTreeClassifier", "numeric", estimators.TREE, estimators.SKLEARN_TREE, _target),
     Job(

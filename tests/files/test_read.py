@@ -242,6 +242,21 @@ def test_access_logs(read, caplog):
     assert "1 of 3 lines are not access-log lines; the first is line 3" in caplog.text
 
 
+def test_access_logs_with_hosts_proxies_and_spaces(read):
+    rest = ' - - [10/Oct/2024:13:55:36 -0700] "GET {}" 200 23\n'
+    starts = {
+        "a.example 10.0.0.1": "/a HTTP/2",
+        "10.0.0.2, 10.9.9.9": "/b c?d HTTP/1.1",
+        "::1": "/e",
+    }
+    table = read("".join(start + rest.format(own) for start, own in starts.items()), "access.log")
+    assert table.select("host", "client", "path", "protocol").rows() == [
+        ("a.example", "10.0.0.1", "/a", "HTTP/2"),
+        (None, "10.0.0.2", "/b c", "HTTP/1.1"),
+        (None, "::1", "/e", None),
+    ]
+
+
 def test_patterns(read):
     assert read("a 1\nb 2\n?\n", pattern=r"(?P<k>\w) (?P<n>\d)").rows() == [("a", 1), ("b", 2)]
     for pattern, message in [

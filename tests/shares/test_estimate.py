@@ -121,6 +121,20 @@ def test_a_judge_that_favours_one_model_is_corrected_by_that_models_labels():
     assert all(covers(group, 0.5) and abs(group.share - 0.5) < 0.06 for group in result.groups)
 
 
+def test_a_bias_that_few_labels_cannot_prove_is_still_inside_the_interval():
+    rng, fprs = np.random.default_rng(7), {"a": 0.35, "b": 0.1, "c": 0.1, "d": 0.1}
+    covered = 0
+    for _ in range(100):
+        new, labelled = (
+            pl.concat(
+                [judged(rng, rows, 0.5, 0.9, fpr, model=model) for model, fpr in fprs.items()]
+            )
+            for rows in (3000, 60)
+        )
+        covered += covers(estimate(new, labelled, by="model").groups[0], 0.5)
+    assert covered >= 90
+
+
 def test_later_periods_get_the_method_that_wins_the_backtest():
     rng = np.random.default_rng(6)
 
@@ -308,3 +322,12 @@ def test_rows_without_a_label_are_counted():
 def test_bad_tables(new, labelled, options, message):
     with pytest.raises(tr.InputError, match=message):
         tr.estimate_share(new, labelled, "y", "y_hat", **options)
+
+
+def test_group_keys_match_whatever_their_letter_case():
+    new = pl.DataFrame({"site": ["EU", "US"] * 200, "flag": [1, 0, 0, 0] * 100})
+    flags = [1, 1, 0, 1, 0, 0, 0, 1] * 50
+    labelled = new.with_columns(flag=pl.Series(flags), y=pl.Series([1, 1, 0, 0] * 100))
+    typed = labelled.with_columns(pl.col("site").str.to_lowercase() + " ")
+    one, other = (tr.estimate_share(new, own, "y", "flag", by="site") for own in (labelled, typed))
+    assert one.to_dict() == other.to_dict()

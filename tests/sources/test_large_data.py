@@ -134,12 +134,13 @@ def test_a_common_value_among_too_many_is_found_wherever_it_lies(monkeypatch):
     assert_exact(table, results[0], table["failed"].to_numpy())
 
 
-@pytest.mark.parametrize("kind", ["normal", "whole", "counter", "tiny and huge"])
+@pytest.mark.parametrize("kind", ["normal", "rounded", "whole", "counter", "tiny and huge"])
 def test_a_sketch_is_the_same_however_the_rows_are_split(kind, monkeypatch):
     monkeypatch.setattr(sketch, "MAX_CELLS", 256)
     rng = np.random.default_rng(0)
     numbers = {
         "normal": rng.normal(size=9000),
+        "rounded": rng.normal(0, 20, 9000).round() + 0.5,
         "whole": rng.integers(20_000, size=9000) * 1.0,
         "counter": np.arange(9000.0),
         "tiny and huge": np.r_[np.exp(rng.normal(0, 100, 9000)), 0.0, -0.0, np.inf],

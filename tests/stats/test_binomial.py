@@ -39,3 +39,11 @@ def test_smooth_rate_at_its_edges():
     for arguments in [(3, 2, 0.1, 1), (1, 2, 5, 1), (1, 2, 0.1, -1), ([1, 1], [2, 2, 2], 0.1, 1)]:
         with pytest.raises(tr.InputError):
             tr.smooth_rate(*arguments)
+
+
+@pytest.mark.parametrize("deviations", [1, 4, 7])
+def test_fishers_tail_at_very_large_counts(deviations):
+    exact = stats.hypergeom(10**9, 10**8, 10**8)
+    failures = round(exact.mean() + deviations * exact.std())
+    expected = exact.pmf(np.arange(failures, failures + 20_000, 50) + 25).sum() * 50
+    assert fisher_tail(failures, 10**8, 10**8, 10**9) == pytest.approx(expected, rel=0.01)

@@ -65,6 +65,14 @@ class Tables:
         counts = np.zeros((self.sums, self.layout.starts[-1]))
         for index in range(self.sums):
             adding, amounts = batch.sums[index]
+            if (
+                index
+                and amounts is None is batch.sums[0].amounts
+                and np.array_equal(adding, batch.sums[0].adding)
+            ):
+                # Every case fails, as in the current table of a drift.
+                counts[index] = counts[0]
+                continue
             rows = positions(selected & adding)
             if amounts is None:
                 whole = np.zeros(counts.shape[1], np.uint32)

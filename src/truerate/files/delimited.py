@@ -18,6 +18,7 @@ from truerate.files.lines import MAX_LINE, Skips
 from truerate.tables.sql import NO_EXTENSIONS, literal
 from truerate.tables.table import unnamed
 
+MAX_HEADER = 1_000_000
 _SAMPLE = 1 << 17
 _ONE_COLUMN = re.compile(r"[^,;\t|\n]+(\n-?\d[\d.,]*)+")
 """One name above numbers, whose commas are not separators."""
@@ -28,6 +29,10 @@ class Delimited:
         """`start` is the beginning of the text, in which the dialect and the header are sought."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         head = start[: start.find("\n", _SAMPLE) + 1 or None]
+        if len(head.partition("\n")[0]) > MAX_HEADER:
+            raise InputError(
+                f"its first line has over {MAX_HEADER:,} characters, which is the limit"
+            )
         declared = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
         skip = declared.end() if declared else 0
         self.dialect = _sniffed(head[skip:], declared[1] if declared else None)

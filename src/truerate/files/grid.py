@@ -8,6 +8,7 @@ import polars as pl
 
 from truerate.errors import InputError, listing
 from truerate.files.lines import Skips
+from truerate.tables.data import check_width
 from truerate.tables.table import unnamed
 
 HEAD = 200
@@ -50,6 +51,7 @@ def _is_remark(rows: Sequence[Row], filled: list[list[int]], place: int) -> bool
 
 
 def column_names(header: Row, line: int) -> list[str]:
+    check_width(len(header), "it")
     names = [cell.strip() for cell in header]
     if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
         raise InputError(f"several columns are named {listing(repeated)}; rename or delete one")

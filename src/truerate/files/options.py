@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from truerate.errors import check_choice
-from truerate.tables.table import Names, listed
+from truerate.tables.table import Names, listed, loosely
 
 
 @dataclass(frozen=True)
@@ -30,4 +30,4 @@ class Options:
     @cached_property
     def codes(self) -> set[str]:
         """`categorical`, without case and outer spaces."""
-        return {str(name).strip().casefold() for name in listed(self.categorical)}
+        return {loosely(str(name)) for name in listed(self.categorical)}

@@ -10,7 +10,9 @@ from truerate.errors import InputError
 from truerate.files.lines import Skips, chunks, split_lines
 from truerate.files.logs import check_keys
 
-_SAMPLE = 1000
+MAX_NESTING = 100
+_FEW_LINES = 500
+_TOO_DEEP = f"it is nested more than {MAX_NESTING} deep, which is the limit"
 
 
 def read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator[pl.DataFrame]:
@@ -19,32 +21,50 @@ def read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator[
     if sum(records) <= max(len(records) / 2, 1):
         blocks = [text := "".join(blocks)]
         try:
-            yield _frame(_records_of(json.loads(text)))
+            yield _frame(_records_of(json.loads(text)), len(text))
             return
         except RecursionError as error:
-            raise InputError("it is nested too deeply") from error
-        except json.JSONDecodeError as error:
+            raise InputError(_TOO_DEEP) from error
+        except InputError:
+            raise
+        except ValueError as error:
             if not any(map(_record, text.split("\n", 20)[:20])):
                 raise InputError(f"it is not valid JSON: {error}") from error
     yield from (_lines(text, skips) for text, _ in chunks(blocks))
 
 
 def _lines(text: str, skips: Skips) -> pl.DataFrame:
-    if (regular := _quickly(text)) is not None:
-        skips.parsed(text.count("\n"), regular.height)
-        return regular
     lines = split_lines(text)
+    if (regular := _quickly(text, lines)) is not None:
+        skips.parsed(len(lines), regular.height)
+        return regular
     records = [_record(line) for line in lines]
     skips.unparsed(lines, pl.Series([own is not None for own in records]), "JSON objects", text)
-    return _frame([own for own in records if own is not None])
+    return _frame([own for own in records if own is not None], len(text))
 
 
-def _quickly(text: str) -> pl.DataFrame | None:
+def _quickly(text: str, lines: pl.Series) -> pl.DataFrame | None:
     """polars' reading, if every line is an object and no key changes its kind."""
-    head = [_record(line) for line in text[: 1 << 20].split("\n", _SAMPLE)[:-1] if line.strip()]
-    if len(head) < _SAMPLE // 2 or None in head:
+    if len(lines) < _FEW_LINES or not lines.str.contains(r"^ *(\{|$)").all():
         return None
-    check_keys(len({key for own in head for key, _ in _flat(own)}))
+    # polars would crash on deep nesting, and fill the memory before it had counted the keys.
+    brackets = lines.str.count_matches("{", literal=True) + lines.str.count_matches(
+        "[", literal=True
+    )
+    if (brackets > MAX_NESTING).any():
+        return None
+    lengths = lines.str.len_bytes()
+    sample = pl.concat(
+        [
+            lines.gather_every(len(lines) // 4000 + 1),
+            lines.filter(lengths > 4 * len(text) / len(lines)),
+        ]
+    )
+    # As in Good and Turing's estimate, if hardly a key of the sample is rare, few others are
+    # unseen.
+    keys = _keys(sample)
+    keys = keys if keys.is_unique().sum() <= 2 else _keys(lines)
+    check_keys(keys.n_unique(), len(lines), len(text))
     try:
         frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError:
@@ -55,6 +75,10 @@ def _quickly(text: str) -> pl.DataFrame | None:
     )
     distinct_names = len({own.name for own in columns}) == len(columns)
     return pl.DataFrame(columns) if distinct_names and not mixed else None
+
+
+def _keys(lines: pl.Series) -> pl.Series:
+    return lines.str.extract_all(r'"[^"]*" ?:').explode()
 
 
 def _leaves(column: pl.Series) -> Iterator[pl.Series]:
@@ -68,8 +92,10 @@ def _leaves(column: pl.Series) -> Iterator[pl.Series]:
 def _record(line: str) -> dict[str, Any] | None:
     try:
         record = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP) from error
     return record if isinstance(record, dict) else None
 
 
@@ -95,21 +121,23 @@ def _records_of(document: Any) -> list[dict[str, Any]]:
     return document
 
 
-def _flat(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(record: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
+    if depth > MAX_NESTING:
+        raise InputError(_TOO_DEEP)
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from _flat(value, f"{prefix}{key}.", depth + 1)
         elif value is not None:
             yield prefix + key, value
 
 
-def _frame(records: list[dict[str, Any]]) -> pl.DataFrame:
+def _frame(records: list[dict[str, Any]], characters: int) -> pl.DataFrame:
     """Every value as text, to be typed like any other file's."""
     columns: dict[str, list[str | None]] = {}
     for row, record in enumerate(records):
         for key, value in _flat(record):
             if key not in columns:
-                check_keys(len(columns) + 1)
+                check_keys(len(columns) + 1, len(records), characters)
                 columns[key] = [None] * len(records)
             columns[key][row] = (
                 value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

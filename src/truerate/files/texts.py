@@ -65,8 +65,7 @@ class Reading:
         if (pattern := self.options.pattern) is not None:
             return lambda text: logs.read_pattern(text, pattern, self.skips)
         if logs.share_matching(head, logs.ACCESS) > 0.2:
-            with_host = logs.share_matching(head, r"^([^ \[]+ ){4}\[") > 0
-            return lambda text: logs.read_access_log(text, with_host, self.skips)
+            return lambda text: logs.read_access_log(text, self.skips)
         if logs.share_matching(head, logs.LOGFMT) > 0.4:
             return lambda text: logs.read_logfmt(text, self.skips)
         return None

@@ -12,6 +12,7 @@ from truerate.files.formats import BOOLEANS, CODE_NAME
 from truerate.files.options import Options
 from truerate.files.typed import Chunk, Clues, Convention, without_marks
 from truerate.tables.readings import TIME_NAME
+from truerate.tables.table import loosely
 
 _MARKS, _ORDERS = frozenset({"point", "comma"}), frozenset({"day-first", "month-first"})
 _WAYS_OUT = {
@@ -46,7 +47,7 @@ class Verdict:
 
 def is_code(name: str, categorical: Collection[str]) -> bool:
     """Whether the column stays text, whatever it looks like."""
-    return name.strip().casefold() in categorical or bool(re.search(CODE_NAME, name))
+    return loosely(name) in categorical or bool(re.search(CODE_NAME, name))
 
 
 def disagree(clues: Clues) -> bool:

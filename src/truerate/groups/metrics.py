@@ -90,7 +90,7 @@ def group_metrics(
     model.check_positive(wanted := asked or list(model.metrics))
 
     advance("Counting", 0.5)
-    grouping = group_together({"all": (model.observed.tables(keyed), keyed)}, keyed)["all"]
+    grouping = group_together({"new": (model.observed.tables(keyed), keyed)}, keyed)["new"]
     groups = Groups(Parts.of(model.observed, grouping, units).kept(), given)
     classes = model.labels.classes if model.labels else []
     if len(groups.parts) * len(classes) > MAX_CELLS:

@@ -8,7 +8,7 @@ from scipy import special
 
 from truerate.arrays import Ints
 from truerate.batches.base import Held
-from truerate.errors import check_one_measure, check_strength
+from truerate.errors import InputError, check_one_measure, check_strength
 from truerate.groups.parts import Parts
 from truerate.groups.rates_result import GroupRates
 from truerate.groups.smoothers import Groups, around
@@ -26,6 +26,8 @@ from truerate.tables.mixes import observe_mix
 from truerate.tables.observations import Scope
 from truerate.tables.outcomes import observe_failures, observe_numbers
 from truerate.tables.table import Names
+
+MAX_MIX_CELLS = 200_000_000
 
 Outcome = tuple[Any, float, dict[str, Any]]
 """The overall value, the strength used, and the columns of the groups' figures."""
@@ -122,6 +124,11 @@ def _means(groups: Groups, baseline: float | None) -> Outcome:
 
 def _mixes(groups: Groups, names: list[str], strength: float | None) -> Outcome:
     size = len(names)
+    if groups.size * max(size, 2000) > MAX_MIX_CELLS:
+        raise InputError(
+            f"a mix by groups takes at most {MAX_MIX_CELLS // 2000:,} groups, and {MAX_MIX_CELLS:,}"
+            f" groups × categories; this has {groups.size:,} × {size:,}"
+        )
     pairs, times = groups.parts.tally(
         lambda own: own.part.astype(np.int64) * size + own.values[0].astype(np.int64)
     )

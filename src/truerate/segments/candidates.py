@@ -47,6 +47,10 @@ class Axis:
     """The price of a list of 0, 1, 2 … bins; infinite if the scan makes no such list."""
     values: int
 
+    @property
+    def lookup(self) -> tuple[int, Ints]:
+        return self.feature, np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
     def condition(self, option: int) -> Condition:
         """A negative option is a list: minus the number with a bit set for each of its codes."""
         if option < 0:
@@ -76,14 +80,12 @@ class Plan:
     def __init__(self, axes: Sequence[Axis], tables: Ints) -> None:
         """`tables` has shape (tables, depth) and holds positions in `axes`."""
         self.axes, self.depth = axes, int(tables.shape[1])
-        lookups = [
-            (a.feature, np.repeat(np.arange(len(a.bounds) - 1), np.diff(a.bounds))) for a in axes
-        ]
+        lookups = [axis.lookup for axis in axes]
         self.layout = Layout.of(lookups, np.pad(tables + 1, ((0, 0), (3 - self.depth, 0))))
         self.options = Options(
             offsets([1, *(len(axis.low) for axis in axes)]),
-            np.concatenate([[0], *(axis.low for axis in axes)]).astype(np.uint32),
-            np.concatenate([[1], *(axis.high for axis in axes)]).astype(np.uint32),
+            np.concatenate([np.zeros(1, np.uint32), *(axis.low for axis in axes)]),
+            np.concatenate([np.ones(1, np.uint32), *(axis.high for axis in axes)]),
             np.concatenate([[0.0], *(axis.prices for axis in axes)]),
             np.array([0.0, *(axis.prices.min() for axis in axes)]),
             np.array([_NO_LISTS, *(axis.list_prices for axis in axes)]),
@@ -122,8 +124,8 @@ class Candidates:
         self.many_valued = [
             index for index, own in enumerate(prices.features) if _could_be_units(own.feature)
         ]
-        self.fine = [Plan.of_each([axis]) for axis in axes[1]]
-        """For each feature alone, a plan that counts every code."""
+        self.fine = [Layout.of([axis.lookup], np.array([[0, 0, 1]])) for axis in axes[1]]
+        """For each feature alone, a table of every code."""
         self.coarse = Plan.of_each(axes[min(2, prices.depth)])
         """Every feature alone, in fewer bins."""
 
@@ -184,8 +186,8 @@ def _axis(index: int, prices: FeaturePrices, depth: int) -> Axis:
     return Axis(
         index,
         bounds,
-        low,
-        high,
+        low.astype(np.uint32),
+        high.astype(np.uint32),
         prices.of_ranges(bounds[low], bounds[high]),
         lists,
         len(bounds) - 1 - feature.has_missing,

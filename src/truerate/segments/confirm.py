@@ -46,8 +46,8 @@ def _by_unit(setting: Setting, rows: Rows) -> Inquiry[list[Floats]]:
     """The screens' sums by the given unit, or else by each many-valued feature."""
     if setting.units:
         return (yield [setting.by_unit(rows)])
-    plans = [setting.candidates.fine[index] for index in setting.candidates.many_valued]
-    answers = yield [setting.tables(plan, rows) for plan in plans]
+    layouts = [setting.candidates.fine[index] for index in setting.candidates.many_valued]
+    answers = yield [setting.tables(layout, rows) for layout in layouts]
     # Every row has one of a feature's values, so none is loose.
     return [np.pad(own, ((0, 0), (0, 1))) for own in answers]
 

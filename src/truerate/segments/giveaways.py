@@ -23,7 +23,7 @@ def find_giveaways(setting: Setting) -> list[Proposal]:
     if screen is None:
         return []
     plan = setting.candidates.plans[1]
-    (counts,) = setting.source.count([setting.tables(plan, Rows())])
+    (counts,) = setting.source.count([setting.tables(plan.layout, Rows())])
     found: dict[str, list[tuple[float, Proposal]]] = {}
     for index, prices in enumerate(setting.prices.features):
         own = counts[:, plan.layout.starts[index] : plan.layout.starts[index + 1]]

@@ -46,7 +46,7 @@ class Options:
     distinct: bool = True
     unit: Names = None
     quick: bool = False
-    """Stop once there are `top` segments, without making sure that they are the worst."""
+    """Seek only the `top` worst: neither the largest excess, nor what a report would add."""
     barred: dict[str, str] = field(default_factory=dict)
     """Columns that the caller sets aside, with the reason."""
 

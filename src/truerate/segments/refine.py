@@ -70,7 +70,9 @@ def _regrown(setting: Setting, proposal: Proposal, broad: bool) -> Inquiry[Rule]
     family = [rule, *(own for n in range(len(rule) - 1) for own in combinations(rule, n))]
     requests: list[Request] = [setting.totals(Rows(own, setting.removed)) for own in family]
     if extensible := len(rule) < setting.prices.depth:
-        requests.append(setting.tables(setting.candidates.coarse, Rows(rule, setting.removed)))
+        requests.append(
+            setting.tables(setting.candidates.coarse.layout, Rows(rule, setting.removed))
+        )
     answers = yield requests
     totals = dict(zip(family, answers, strict=False))
     if (ancestor := _as_good(setting, rule, screen, totals)) is not None:

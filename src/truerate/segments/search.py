@@ -34,8 +34,8 @@ class Found:
 
 def search(survey: Survey, top: int, by_excess: bool, quick: bool) -> Found:
     """Find the `top` worst segments, at least ten, and the largest excess (or, `by_excess`, as
-    many)."""
-    wanted = max(top, 10)
+    many). A `quick` one seeks only the `top` worst."""
+    wanted = top if quick else max(top, 10)
     found: list[Entry] = []
     barred: list[tuple[Screen, set[int]]] = []
     admit = survey.setting.admit
@@ -45,6 +45,8 @@ def search(survey: Survey, top: int, by_excess: bool, quick: bool) -> Found:
         severe, likely = survey.scan()
         seeds = best(severe, "lift", _SHORTLIST, barred)
         broad = not severe_rounds or _beaten(seeds, found, "lift", wanted)
+        if broad and quick and len(found) >= top:
+            return Found(found, complete=False)
         if broad:
             seeds = _likely(likely, _BROAD_SHORTLIST, admit, barred)
             enough = _beaten(seeds, found, "excess", wanted if by_excess else 1)
@@ -68,8 +70,6 @@ def search(survey: Survey, top: int, by_excess: bool, quick: bool) -> Found:
                 barred.append((screen, {condition.feature for condition in rule}))
         if kept := [entry for entry in verdicts if entry]:
             found += kept
-            if quick and len(found) >= top:
-                return Found(found, complete=False)
             survey.remove(tuple(entry.proposal.rule for entry in kept))
 
 

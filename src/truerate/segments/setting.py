@@ -12,7 +12,7 @@ from truerate.counting.batch import Rows, Rule
 from truerate.counting.breakdown import Breakdown
 from truerate.counting.overlaps import Overlaps, Pieces, Totals
 from truerate.counting.source import Inquiry, Request, Source
-from truerate.counting.tables import Tables
+from truerate.counting.tables import Layout, Tables
 from truerate.measures.base import Counted, Measure, Screen
 from truerate.segments.candidates import Candidates, Plan
 from truerate.segments.prices import Prices
@@ -140,8 +140,8 @@ class Setting:
         """By how much the conditions beyond `kept` must beat their own prices to stay in a rule."""
         return self.prices.of_choice(conditions, kept) + self.admit + 1.5
 
-    def tables(self, plan: Plan, rows: Rows) -> Tables:
-        return Tables(plan.layout, rows, self.measure.screened_sums)
+    def tables(self, layout: Layout, rows: Rows) -> Tables:
+        return Tables(layout, rows, self.measure.screened_sums)
 
     def totals(self, rows: Rows) -> Totals:
         return Totals(rows, self.measure.screened_sums)

@@ -21,7 +21,9 @@ class Survey:
     def __init__(self, setting: Setting, rows: int) -> None:
         self.setting = setting
         plans = setting.candidates.plans
-        counts = setting.source.count([setting.tables(plan, Rows()) for plan in plans.values()])
+        counts = setting.source.count(
+            [setting.tables(plan.layout, Rows()) for plan in plans.values()]
+        )
         self._counts: dict[int, Floats] = dict(zip(plans, counts, strict=True))
         features = len(setting.prices.features)
         affordable = min(features, PARENT_STEPS // (rows * features), MAX_PARENTS)
@@ -35,7 +37,7 @@ class Survey:
         """Subtract these rules' rows, which is cheaper than counting the others again."""
         setting, candidates = self.setting, self.setting.candidates
         gone = Rows((), setting.removed, rules)
-        requests = [setting.tables(candidates.plans[depth], gone) for depth in self._counts]
+        requests = [setting.tables(candidates.plans[depth].layout, gone) for depth in self._counts]
         *tables, sums = setting.source.count([*requests, Totals(gone, len(setting.pool))])
         for counts, lost in zip(self._counts.values(), tables, strict=True):
             counts -= lost
@@ -72,5 +74,5 @@ class Survey:
 
     def _count_inside(self, parents: list[Rule]) -> dict[Rule, Floats]:
         setting, plan = self.setting, self.setting.candidates.coarse
-        requests = [setting.tables(plan, Rows(rule, setting.removed)) for rule in parents]
+        requests = [setting.tables(plan.layout, Rows(rule, setting.removed)) for rule in parents]
         return dict(zip(parents, setting.source.count(requests), strict=True))

@@ -37,6 +37,14 @@ class Estimate:
         further = reach + np.array([-shift, shift]).clip(0)
         return self.widened(*np.sqrt(further**2 - reach**2))
 
+    def reaching(self, other: "Estimate") -> "Estimate":
+        """With room for another estimate's interval."""
+        reach = np.array([self.unclipped - self.low, self.high - self.unclipped]).clip(0, 1)
+        further = np.array(
+            [self.unclipped - other.low.clip(0), other.high.clip(None, 1) - self.unclipped]
+        )
+        return self.widened(*np.sqrt((further.clip(0, 1) ** 2 - reach**2).clip(0)))
+
     def moved(self, shares: Floats, method: str) -> "Estimate":
         """Another method's point, with an interval that holds for either of the two."""
         low = np.minimum(self.low, self.low + shares - self.unclipped)
@@ -181,6 +189,9 @@ def own_rates(labelled: Tally, wary: bool = False) -> Means:
     ]
     best = np.array([strength.best for strength in fitted])[:, None]
     weakest = np.array([strength.weakest for strength in fitted])[:, None]
-    rows, strength = own.rows[..., None], weakest / 3 + 1e-9 if wary else best
+    # The more groups there are that look alike, the less likely any one of them is the odd one.
+    groups = np.count_nonzero(own.rows.any(axis=1))
+    weight = np.maximum(weakest / 3, 2.0 * groups) if wary else weakest
+    rows, strength = own.rows[..., None], weight if wary else best
     mean = (own.mean * rows + strength * overall.mean) / (rows + strength)
-    return Means(mean, own.rows + weakest[:, 0], own.alpha + weakest * overall.mean)
+    return Means(mean, own.rows + weight[:, 0], own.alpha + weight * overall.mean)

@@ -12,7 +12,7 @@ from truerate.shares.backtest import backtest
 from truerate.shares.checks import Check
 from truerate.shares.estimators import Adjuster, Estimate, Sampler, Strata, own_rates
 from truerate.shares.signals import Scores, Signal
-from truerate.stats.correction import Tally, inverted
+from truerate.stats.correction import Tally
 
 # A change in the scores or the rates shows only in part. The part that passes for a change of share
 # is taken to be up to this many times the part that shows.
@@ -155,11 +155,13 @@ class _Correction:
 
     def _allow_for_own_rates(self, groups: list[int]) -> None:
         """A difference between the groups that the labels cannot prove, they may not rule out."""
-        inverses = inverted(own_rates(self.signals[self.method].labelled, wary=True).mean)
+        rates, estimates = (
+            own_rates(self.signals[self.method].labelled, wary=True),
+            self.answer.estimates,
+        )
         for group in groups:
-            shared = self.answer.estimates[group]
-            own = (self.means[self.method].mean[group] @ inverses[group]).clip(0, 1)
-            self.answer.estimates[group] = shared.stretched(np.nan_to_num(own - shared.shares))
+            own = self._adjust(group, Adjuster(self.sampler, rates[group], self.method))
+            estimates[group] = estimates[group].reaching(own)
 
     def _with_own_rates(self, groups: list[int]) -> None:
         if not groups:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from truerate.errors import InputError
-from truerate.tables.data import MAX_COLUMNS, Data, InMemory
+from truerate.tables.data import Data, InMemory, check_width
 from truerate.tables.frames import as_table, is_spark
 from truerate.tables.lazy import lazy_data
 from truerate.tables.per_row import needs_all_rows
@@ -18,10 +18,7 @@ def load(data: Any, argument: str = "data", per_row: Iterable[Any] = ()) -> Data
     source = _source(data, argument)
     if not source.names or (isinstance(source, InMemory) and not source.table.height):
         raise InputError(f"{argument} has no rows; pass a table with a header and at least one row")
-    if len(source.names) > MAX_COLUMNS:
-        raise InputError(
-            f"{argument} has {len(source.names):,} columns, and the limit is {MAX_COLUMNS:,}"
-        )
+    check_width(len(source.names), argument)
     if not any(map(needs_all_rows, per_row)):
         return source
     if is_spark(data):

@@ -5,6 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
+from truerate.stats.likelihood import contrast
+
 
 def binomial_tail(failures: float, rows: float, rate: float) -> float:
     """P(at least this many failures) when each row fails at `rate`."""
@@ -17,7 +19,12 @@ def fisher_tail(failures: float, rows: float, all_failures: float, all_rows: flo
     if failures <= mean:
         # The tail is then a half or more, and no test turns on its digits.
         return 1.0
-    last = min(rows, all_failures, failures + 10 * math.sqrt(mean) + 50)
+    variance = mean * (1 - all_failures / all_rows) * (1 - rows / all_rows)
+    if variance > 1e6:
+        # The sum would have too many terms, and the likelihood ratio is by now within 1% of it.
+        ratio = contrast(float(failures), float(rows), float(all_failures), float(all_rows))
+        return float(special.ndtr(-math.sqrt(2 * max(ratio, 0))))
+    last = min(rows, all_failures, failures + 10 * math.sqrt(max(variance, 0)) + 50)
     counts = np.arange(failures, last + 1)
     log_terms = (
         log_choose(all_failures, counts)

@@ -12,7 +12,7 @@ from truerate.tables.table import Named, Table
 
 BATCH_ROWS, BATCH_BYTES = 1 << 20, 192 << 20
 """A batch ends at whichever it reaches first."""
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 5000
 
 
 class Data(Named, ABC):
@@ -109,6 +109,11 @@ def rebatched(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             pieces, rows, size = [], 0, 0.0
     if rows:
         yield pl.concat(pieces)
+
+
+def check_width(columns: int, what: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{what} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}")
 
 
 def changed_meanwhile() -> InputError:

@@ -87,15 +87,14 @@ def _numbers(frame: pl.DataFrame) -> tuple[Ints, Ints]:
 
 def _picked(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
     """Picked text still points into the whole batch's, and keeps it alive, until it is copied."""
-    columns = (column.gather(rows) for column in frame)
-    return pl.DataFrame(
-        [
-            (unnamed(own).cast(pl.String) + "").alias(own.name)
-            if own.dtype in (pl.String, pl.Categorical)
-            else own
-            for own in columns
-        ]
-    )
+    return pl.DataFrame([_copied(unnamed(own).gather(rows)).alias(own.name) for own in frame])
+
+
+def _copied(values: pl.Series) -> pl.Series:
+    if values.dtype in (pl.String, pl.Categorical):
+        return values.cast(pl.String) + ""
+    # −0.0 is the same value as 0.0, and must not depend on which of them came first.
+    return values.set(values == 0, 0.0) if values.dtype.is_float() else values
 
 
 @kernel
@@ -108,7 +107,9 @@ def _number(hashes: Ints) -> tuple[Ints, Ints]:
         for number in range(found):
             slot = _slot(keys, owners, hashes[first_rows[number]])
             keys[slot], owners[slot] = hashes[first_rows[number]], number
-        while row < len(hashes) and 4 * found < slots:
+        # A sparse table is faster, but a large one must not be wasteful.
+        spare = 4 if slots < 1 << 20 else 2
+        while row < len(hashes) and spare * found < slots:
             slot = _slot(keys, owners, hashes[row])
             if owners[slot] < 0:
                 keys[slot], owners[slot], first_rows[found] = hashes[row], found, row
@@ -117,7 +118,7 @@ def _number(hashes: Ints) -> tuple[Ints, Ints]:
             row += 1
         if row == len(hashes):
             return numbers, first_rows[:found]
-        slots *= 4
+        slots *= spare
 
 
 @kernel

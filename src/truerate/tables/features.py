@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Floats, Ints, read_only
 from truerate.compiled import kernel
 from truerate.tables.cuts import Cuts
 from truerate.tables.readings import Kind
@@ -232,8 +232,7 @@ def bin_numbers(numbers: Floats, cuts: Cuts) -> Ints:
 
 
 def limits_reached(numbers: Floats, limits: Floats) -> Ints:
-    # Read-only, whether it was or not, so that the kernel is compiled once.
-    codes = _bin(np.broadcast_to(np.ascontiguousarray(numbers), numbers.shape), limits.copy())
+    codes = _bin(read_only(numbers), limits.copy())
     return codes.astype(np.min_scalar_type(len(limits) + 1))
 
 

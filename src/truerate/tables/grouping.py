@@ -1,7 +1,8 @@
 """The groups that some columns define."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,12 @@ from truerate.batches.base import Batches
 from truerate.errors import InputError, first_line
 from truerate.tables.data import changed_meanwhile
 from truerate.tables.distinct import Distinct, distinct, numbered, sort_order
-from truerate.tables.table import Table, unnamed
+from truerate.tables.table import Table, loosely, unnamed
 
 MAX_GROUPS = 10_000_000
+
+Respellings = dict[int, dict[str, str]]
+"""By the place of a column: its values that the keys spell differently."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Grouping:
     columns: Sequence[str] | None
     """As this table spells them. If it lacks one, all its rows are in a group after the last
     key."""
+    respellings: Respellings = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -32,7 +37,8 @@ class Grouping:
         """The group of each row. Without columns, all rows are one group."""
         if not self.columns:
             return np.full(table.height, self.keys.height, np.min_scalar_type(self.keys.height))
-        places = _found(table, self.columns, "by").among(self.keys)
+        found = _found(table, self.columns, "by")
+        places = replace(found, values=_respelled(found.values, self.respellings)).among(self.keys)
         if places.max() == self.keys.height:
             raise changed_meanwhile()
         return places
@@ -62,14 +68,17 @@ def find_groups(tables: Batches[Table], columns: Sequence[str], argument: str = 
 def group_together(
     tables: Mapping[str, tuple[Batches[Table], Sequence[str] | None]], by: Sequence[str]
 ) -> dict[str, Grouping]:
-    """With the same keys for all. Each table comes with its spelling of `by`, if it has one."""
+    """With the same keys for all, spelled as in the table "new". Each table comes with its
+    spelling of `by`, if it has one."""
     if not by:
         return dict.fromkeys(tables, Grouping(pl.DataFrame(), []))
-    frames = [
-        pl.DataFrame(dict(zip(by, find_groups(batches, columns).keys, strict=True)))
-        for batches, columns in tables.values()
+    own_keys = {
+        name: pl.DataFrame(dict(zip(by, find_groups(batches, columns).keys, strict=True)))
+        for name, (batches, columns) in tables.items()
         if columns
-    ]
+    }
+    respelled = {name: _respellings(own, own_keys["new"]) for name, own in own_keys.items()}
+    frames = [_respelled(own, respelled[name]) for name, own in own_keys.items()]
     try:
         keys = (
             frames[0]
@@ -80,7 +89,32 @@ def group_together(
         raise InputError(f"by: the tables' columns differ in type: {first_line(error)}") from error
     natural = distinct(pl.DataFrame([_padded(column) for column in keys]))
     keys = keys[np.argsort(natural.position, kind="stable")]
-    return {name: Grouping(keys, columns) for name, (_, columns) in tables.items()}
+    return {
+        name: Grouping(keys, columns, respelled.get(name, {}))
+        for name, (_, columns) in tables.items()
+    }
+
+
+def _respellings(keys: pl.DataFrame, new: pl.DataFrame) -> Respellings:
+    """Text that the new table has only in another letter case, or with other outer spaces."""
+    found: Respellings = {}
+    for at, (own, its) in enumerate(zip(keys, new, strict=True)):
+        if keys is not new and own.dtype == its.dtype == pl.String:
+            known, loose = set(its) - {None}, defaultdict(list)
+            for value in known:
+                loose[loosely(value)].append(value)
+            twins = {value: loose[loosely(value)] for value in set(own) - known - {None}}
+            found[at] = {value: twin[0] for value, twin in twins.items() if len(twin) == 1}
+    return found
+
+
+def _respelled(keys: pl.DataFrame, respellings: Respellings) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            unnamed(own).replace(respellings[at]).alias(own.name) if respellings.get(at) else own
+            for at, own in enumerate(keys)
+        ]
+    )
 
 
 def find_units(tables: Batches[Table], columns: Sequence[str]) -> Grouping | None:

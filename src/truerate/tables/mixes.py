@@ -58,7 +58,7 @@ def _reader(column: str, summary: Summary) -> Callable[[Table], pl.Series]:
     assert feature.roundness is not None
     bounds = round_grid(feature.rows, feature.roundness, _BINS)
     names = [feature.phrase((span,)).words for span in pairwise(bounds.tolist())]
-    labels = pl.Series(column, [*names, None], pl.Enum(names))
+    labels = pl.Series([*names, None], dtype=pl.Enum(names))
     return lambda table: labels.gather(
         np.searchsorted(bounds, coded.codes(table)[0], side="right") - 1
-    )
+    ).alias(column)

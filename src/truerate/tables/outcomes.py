@@ -11,8 +11,10 @@ from truerate.errors import InputError, listing
 from truerate.tables import sql
 from truerate.tables.observations import Observations, Observed, Scope
 from truerate.tables.per_row import PerRow, finite_numbers, numbers, per_row
-from truerate.tables.table import Table, without_nan
+from truerate.tables.table import Table, unnamed, without_nan
 from truerate.tables.yes_no import spellings, yes_no
+
+MAX_COUNT = 1e13
 
 
 def observe_failures(scope: Scope, failure: Any, count: str | None) -> Observations:
@@ -58,8 +60,9 @@ def observe_numbers(scope: Scope, mean: Any) -> Observations:
 
     def observe(table: Table) -> Observed:
         series = given.values(table)
-        seconds = series.dt.total_microseconds() / 1e6 if series.dtype == pl.Duration else series
-        return Observed(table, finite_numbers(table, seconds, "mean")[None])
+        if series.dtype == pl.Duration:
+            series = (unnamed(series).dt.total_microseconds() / 1e6).alias(series.name)
+        return Observed(table, finite_numbers(table, series, "mean")[None])
 
     set_aside = dict.fromkeys(given.columns, "defines the mean")
     return Observations(scope, scope.selected(set_aside), set_aside, observe)
@@ -79,7 +82,11 @@ def _flags(series: pl.Series, argument: str) -> Floats:
             " column of totals with --count"
         )
     else:
-        rarest = series.filter(series.is_in(values)).value_counts(sort=True, name="\0")[-1, 0]
+        rarest = (
+            unnamed(series)
+            .filter(unnamed(series).is_in(values))
+            .value_counts(sort=True, name="\0")[-1, 0]
+        )
         way_out = f'--{argument} "{name} = {sql.literal(str(rarest))}"'
     raise InputError(
         f'{argument} column "{series.name}" has {len(values):,} values ({listing(values)});'
@@ -89,7 +96,11 @@ def _flags(series: pl.Series, argument: str) -> Floats:
 
 def _whole_numbers(table: Table, series: pl.Series, argument: str) -> Floats:
     values = numbers(series, argument)
-    bad = (values < 0) | np.isinf(values) | (np.floor(values) < values)
+    if (values > MAX_COUNT).any():
+        raise InputError(
+            f'{argument} column "{series.name}" has a count above the limit, {MAX_COUNT:g}'
+        )
+    bad = (values < 0) | (np.floor(values) < values)
     if bad.any():
         row = int(bad.argmax())
         raise InputError(

@@ -13,7 +13,7 @@ from truerate.errors import InputError, first_line, listing
 from truerate.tables import sql
 from truerate.tables.data import Data
 from truerate.tables.frames import as_series
-from truerate.tables.table import Table
+from truerate.tables.table import Table, unnamed
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def numbers(series: pl.Series, argument: str) -> Floats:
     if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         raise InputError(
             f'{argument} column "{series.name}" must hold numbers, but it holds'
-            f" {listing(series.drop_nulls().head(3))}"
+            f" {listing(unnamed(series).drop_nulls().head(3))}"
         )
     return series.cast(pl.Float64).to_numpy()
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Floats, Ints, read_only
+from truerate.compiled import kernel
 
 MAX_CELLS = 1 << 16
 _PROBED = 1024
@@ -29,10 +30,18 @@ class Sketch:
     @classmethod
     def of(cls, numbers: Floats, weights: Floats | None = None) -> "Sketch":
         """NaN is not allowed."""
+        whole = all((own == np.floor(own)).all() for own in (numbers[:100], numbers))
+        largest, shift = float(numbers.max(initial=-np.inf)) + 0.0, 0
+        if weights is None and len(numbers) > 4 * MAX_CELLS:
+            # Hashing is faster than sorting. It needs a shift, and all rows need at least a
+            # sample's.
+            least = cls.of(numbers[:: len(numbers) // (2 * MAX_CELLS)]).shift
+            cells = None if least and whole else _hashed(read_only(numbers), least, 4 * MAX_CELLS)
+            # The probe of whole numbers needs them all, and a table that overflows gives nothing.
+            if cells is not None and len(cells):
+                numbers, weights, shift = cells[:, 0].copy(), cells[:, 1].copy(), least
         values, rows = tally(numbers, weights)
-        whole = all((own == np.floor(own)).all() for own in (values[:100], values))
-        largest = float(values[-1]) if len(values) else -np.inf
-        return cls(values + 0.0, rows, 0, largest, whole, None)._bounded()
+        return cls(values + 0.0, rows, shift, largest, whole, None)._bounded()
 
     def __add__(self, other: "Sketch") -> "Sketch":
         both = _together((self.values, self.rows), (other.values, other.rows))
@@ -78,6 +87,26 @@ def tally(numbers: Floats, weights: Floats | None = None) -> tuple[Floats, Float
     if weights is None:
         return ordered[ends], np.diff(ends, prepend=-1).astype(np.float64)
     return ordered[ends], np.add.reduceat(weights, np.r_[0, ends[:-1] + 1])
+
+
+@kernel
+def _hashed(numbers: Floats, shift: int, slots: int) -> Floats:
+    """Each cell's least value and rows, unsorted. `slots` is a power of two."""
+    table, used = np.zeros((slots, 2)), 0
+    keys, mask, by = table.view(np.uint64), np.uint64(slots - 1), np.uint64(shift)
+    for number in numbers:
+        value = number + 0.0
+        key = np.float64(value).view(np.uint64) >> by
+        slot = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40) & mask
+        while table[slot, 1] and keys[slot, 0] >> by != key:
+            slot = (slot + np.uint64(1)) & mask
+        if not table[slot, 1]:
+            table[slot, 0], used = value, used + 1
+            if 4 * used > 3 * slots:
+                return table[:0]
+        table[slot, 0] = min(table[slot, 0], value)
+        table[slot, 1] += 1
+    return table[table[:, 1] > 0]
 
 
 def _together(one: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> tuple[Floats, Floats]:

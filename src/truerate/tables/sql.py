@@ -114,7 +114,11 @@ def _cursor(expression: str, argument: str) -> Iterator[Any]:
 
 def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str, Any]]:
     query = f"SELECT json_serialize_sql({literal(_SELECT + expression)})"
-    tree = json.loads(cursor.execute(query).fetchone()[0])
+    try:
+        tree = json.loads(cursor.execute(query).fetchone()[0])
+        nodes = list(_nodes(tree.get("statements")))
+    except RecursionError:
+        raise InputError(f"{argument}: the condition is nested too deeply") from None
     if tree["error"]:
         raise InputError(
             f'{argument}: "{expression}" is neither a column nor a SQL condition'
@@ -123,9 +127,12 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str
         )
     statements = tree["statements"]
     selected = statements[0]["node"].get("select_list", []) if len(statements) == 1 else []
-    nodes = list(_nodes(selected))
     kinds = {node.get("class") for node in nodes}
-    if len(selected) != 1 or kinds & {"SUBQUERY", "WINDOW", "STAR"}:
+    if (
+        len(selected) != 1
+        or _has_clauses(statements[0]["node"])
+        or kinds & {"SUBQUERY", "WINDOW", "STAR"}
+    ):
         raise InputError(f'{argument}: "{expression}" must be one condition on a single row')
     if selected[0]["alias"]:
         raise InputError(
@@ -133,6 +140,11 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str
             " operator such as = or AND"
         )
     return [node for node in nodes if node.get("class") == "COLUMN_REF"]
+
+
+def _has_clauses(query: dict[str, Any]) -> bool:
+    clauses = ("where_clause", "group_expressions", "having", "qualify", "modifiers", "sample")
+    return query["from_table"]["type"] != "EMPTY" or any(map(query.get, clauses))
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

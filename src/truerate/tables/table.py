@@ -67,7 +67,7 @@ class Table(Named):
         return pl.DataFrame([without_nan(self.column(name)) for name in dict.fromkeys(names)])
 
     def cells(self, name: str, rows: Ints) -> pl.Series:
-        return self.pick(name, rows) if self.pick else self.column(name).gather(rows)
+        return self.pick(name, rows) if self.pick else unnamed(self.column(name)).gather(rows)
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """A table in memory comes back in every pass, and need not do its work again."""
@@ -89,7 +89,7 @@ class Table(Named):
         return replace(
             self,
             height=len(kept),
-            column=lambda name: self.column(name).filter(mask),
+            column=lambda name: unnamed(self.column(name)).filter(mask).alias(name),
             pick=lambda name, rows: self.cells(name, kept[rows]),
             places=kept if self.places is None else self.places[kept],
         )
@@ -106,7 +106,7 @@ def meant(name: object, names: Sequence[str]) -> str | None:
     """The column meant by `name`, whatever its case and outer spaces if only one fits."""
     if str(name) in names:
         return str(name)
-    loose = [own for own in names if _loosely(own) == _loosely(str(name))]
+    loose = [own for own in names if loosely(own) == loosely(str(name))]
     return loose[0] if len(loose) == 1 else None
 
 
@@ -119,5 +119,5 @@ def unnamed(series: pl.Series) -> pl.Series:
     return series.alias("value")
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return name.strip().casefold()

@@ -94,14 +94,20 @@ def describe_tree(
         raise InputError(
             f"a tree needs {_LEAST_ROWS} rows, a target that varies and a column to cut"
         )
+    if y.dtype.is_nested() or y.dtype == pl.Object:
+        raise InputError(f'target column "{target}" holds {y.dtype.base_type()} values, not labels')
     is_number = y.dtype.is_numeric() and y.n_unique() > _MOST_CLASSES
     if not is_number and y.n_unique() > 100:
         raise InputError(f'target column "{target}" has {y.n_unique():,} classes; the most is 100')
     strength, names = check_positive("strength", strength), X.columns
     columns = spread(lambda own: plain(unnamed(own)), X.get_columns(), X.height * X.width)
-    labels = None if is_number else distinct(y.cast(pl.String).to_frame())
+    labels = None if is_number else distinct(y.to_frame())
     truth: Any = labels.position if labels else finite_numbers(table, y.alias(target), "target")
-    classes = labels.values.to_series().to_list() if labels else []
+    classes = (
+        [str(own).lower() if y.dtype == pl.Boolean else own for own in labels.values.to_series()]
+        if labels
+        else []
+    )
 
     def grown(rows: Bools) -> Tree:
         weights = np.ones(int(rows.sum()))
