@@ -101,3 +101,12 @@ def test_folders_name_columns(tmp_path):
         pl.DataFrame({"n": [day]}).write_parquet(folder / "part-0.parquet")
     (tmp_path / "_SUCCESS").touch()
     assert sorted(tr.read(tmp_path).rows()) == [(9, 9, "a/b"), (10, 10, "a/b")]
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(tr.InputError, match="Delta table"):
+        tr.read(tmp_path)
+
+
+def test_a_file_of_data_is_read_whatever_its_name_starts_with(tmp_path):
+    for name in ("_early.csv", "late.csv"):
+        (tmp_path / name).write_text("a,b\nx,1\n")
+    assert tr.read(tmp_path).height == tr.read(tmp_path / "*.csv").height == 2

@@ -26,16 +26,17 @@ _CAPPED = """
 import resource, sys
 import polars as pl
 import truerate as tr
-tr.group_rates(sys.argv[1], "f > 0")
+tr.find_segments(sys.argv[1], "f > 0")
 many = pl.select(g=pl.int_range(10_000_001), f=True)
+# This cap is on address space, of which the libraries reserve far more than they touch.
 used = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_DATA, (used + 2**31,) * 2)
+resource.setrlimit(resource.RLIMIT_DATA, (used + 2**32,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (100, 100))
 calls = [lambda path=path: tr.find_segments(path, "f") for path in sys.argv[2:]]
 calls += [
     lambda: tr.find_segments({"f": [0, 1]}, "f", depth=7),
     lambda: tr.group_rates(many, "f", by="g"),
-    lambda: tr.group_rates(many.head(200_000), mix="g", by="g"),
+    lambda: tr.group_rates(many.head(200_000), mix="f", by="g"),
     lambda: tr.group_metrics(many.head(5000), "g", "g", metrics="recall"),
 ]
 for call in calls:
@@ -43,12 +44,13 @@ for call in calls:
         call()
     except tr.InputError as error:
         print(error)
+assert int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) < 2_000_000
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 def test_refusals(tmp_path):
-    (warm_up := tmp_path / "good.csv").write_text("a,f\nx,1\n")
+    (warm_up := tmp_path / "good.csv").write_text("a,f\nx,1\ny,0\n")
     for name, (text, _) in CASES.items():
         Path(tmp_path, name).write_text(text())
     command = [sys.executable, "-c", _CAPPED, warm_up, *(tmp_path / name for name in CASES)]

@@ -29,16 +29,21 @@ def sources(paths: PathLike | Sequence[PathLike]) -> dict[str, dict[str, str]]:
         # Below a folder that is named, or from the first wildcard on.
         root = len(path.parts) if is_folder else _before_wildcard(path)
         matches = map(Path, sorted(glob.glob(pattern, recursive=True)))
-        # Spark and Hadoop mark what is not data with an underscore.
-        files = [
-            own
-            for own in matches
-            if not own.is_dir() and not any(part.startswith("_") for part in own.parts[root:])
-        ]
+        files = [own for own in matches if not (own.is_dir() or _is_bookkeeping(own.parts[root:]))]
+        if Path(*path.parts[:root], "_delta_log").is_dir():
+            raise InputError(
+                f'"{name}" is a Delta table, whose files hold deleted rows too; in Python, pass'
+                " polars.scan_delta(path)"
+            )
         if not files:
             raise InputError(f'there is no file "{name}"')
         found |= {os.fspath(own): _partition(own.parts[root:-1]) for own in files}
     return found
+
+
+def _is_bookkeeping(parts: Sequence[str]) -> bool:
+    """Spark and Hadoop start the names of theirs with an underscore: _SUCCESS, _temporary/."""
+    return any(part.startswith("_") and not {".", "="} & set(part) for part in parts)
 
 
 def _before_wildcard(path: Path) -> int:

@@ -37,7 +37,7 @@ class SparkData(Data):
         if frame.isStreaming:
             raise InputError("a streaming Spark table has no end; pass one batch of it")
         self._places = positions(frame.columns)
-        self.names = tuple(self._places)
+        self.names, self._partitions = tuple(self._places), 0
         # Spark reads dots and backticks in a name as syntax, and ignores letter case.
         self._frame = frame.toDF(*(f"c{place}" for place in self._places.values()))
 
@@ -48,7 +48,9 @@ class SparkData(Data):
         cores = frame.sparkSession.sparkContext.defaultParallelism
         frame = frame.coalesce(max(2 * cores, _LEAST_TASKS))
         with _named_failures():
-            return OnSpark(frame, frame.rdd.getNumPartitions(), partial(_tables, names))
+            # Asked once, since Spark may run the query's shuffles to answer.
+            self._partitions = self._partitions or frame.rdd.getNumPartitions()
+        return OnSpark(frame, self._partitions, partial(_tables, names))
 
     def held(self, columns: Iterable[str]) -> Table:
         with _named_failures():
