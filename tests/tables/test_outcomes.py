@@ -96,3 +96,41 @@ def test_bad_failures(failure, options, message):
 def test_bad_tables(data, message):
     with pytest.raises(tr.InputError, match=message):
         tr.find_segments(data, "failed")
+
+
+def test_none_is_an_answer_unless_python_wrote_it(tmp_path):
+    assert tr.group_rates({"f": ["failure", "none", "none", "none"]}, "f").overall == 0.25
+    assert tr.group_rates({"f": ["True", "False", "None"]}, "f").left_out == 1
+    (path := tmp_path / "table.csv").write_text("f,n\nyes,1\nno,1\nnone,1\n")
+    with pytest.raises(tr.InputError, match=r"3 values \(no, none, yes\)"):
+        tr.group_rates(path, "f")
+
+
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [
+        ("fault", "only failures and blanks.*fault = 'error'"),
+        ("dead = 'Dead'", "no row has 'Dead', but some have 'dead'"),
+        ("dead = dead", "compared with itself"),
+        ("table > 1", "word of SQL"),
+        ("(dead = 'dead') & (fault = 'error')", "with AND"),
+    ],
+)
+def test_slips_that_would_pass_for_a_result(failure, message):
+    table = {"dead": ["dead", "alive"], "fault": ["error", None], "table": [1, 2]}
+    with pytest.raises(tr.InputError, match=message):
+        tr.group_rates(table, failure)
+
+
+def test_text_that_no_row_has_is_pointed_out(caplog):
+    assert tr.group_rates({"level": ["info", "warn"]}, "level = 'eror'").overall == 0
+    assert "No row has 'eror'; values include info, warn" in caplog.text
+
+
+def test_a_series_in_another_order_is_refused():
+    import pandas as pd
+
+    frame = pd.DataFrame({"g": ["a", "b", "b"], "f": [1, 0, 0]})
+    with pytest.raises(tr.InputError, match="another order"):
+        tr.group_rates(frame[::-1], frame["f"] == 1, by="g")
+    assert tr.group_rates(frame[1:], pd.Series([True, False]), by="g").overall == 0.5

@@ -17,7 +17,9 @@ from truerate.tables.features import Bins, Feature
 from truerate.tables.grids import round_grid
 from truerate.tables.readings import TIME_NAME
 
-_PERIOD_NAME = re.compile(r"(^|[\W_])(day|week|month|quarter|year|period|batch)$", re.IGNORECASE)
+_PERIOD_NAME = re.compile(
+    r"(^|[\W_])(day|week|month|quarter|year|period|batch)$|^year", re.IGNORECASE
+)
 _NAMED, _BARS = 5, 8
 
 
@@ -92,7 +94,10 @@ def compare(feature: Feature, counts: Floats) -> ColumnDrift:
         if own
     ]
     if p_value < 0.05 and present.sum(axis=1).all():
-        words.append(_main_change(feature, present))
+        change = _main_change(feature, present)
+        of_some = feature.has_missing and change.endswith("%")
+        words.append(change + " of those present" * of_some)
+        words += ["many values each moved a little"] * (not any(words))
     distance = max(own[0] for own in significant or tests)
     return ColumnDrift(
         feature.column,
@@ -146,11 +151,15 @@ def _main_change(feature: Feature, present: Floats) -> str:
         code = int(np.abs(shares[1] - shares[0]).argmax())
         moved = bool(abs(shares[1, code] - shares[0, code]) >= 0.005)
         return (
-            f"{feature.value(code)} {percent(shares[0, code])} → {percent(shares[1, code])}" * moved
+            f"{feature.value(code)}: {percent(shares[0, code])} → {percent(shares[1, code])}"
+            * moved
         )
     below = shares.cumsum(axis=1)
     if isinstance(feature, Bins) and feature.kind in ("number", "float32"):
-        medians = [number(feature.values[int((own < 0.5).sum())]) for own in below]
+        middles = [feature.values[int((own < 0.5).sum())] for own in below]
+        # A year has no comma.
+        years = all(own.is_integer() and 1800 <= own < 2200 for own in middles)
+        medians = [f"{own:.0f}" if years else number(own) for own in middles]
         widest = np.abs(below[1] - below[0]).max()
         middle = abs(np.diff(below[:, int((below[0] < 0.5).sum())])[0])
         if medians[0] != medians[1] and middle >= widest / 2:

@@ -98,7 +98,9 @@ class Drift(Result):
             sections.append(
                 Section("Segments that grew or shrank most", header, rows, numbered=True)
             )
-        notes += search_notes(self.found - len(self.segments), self.more, self.exhaustive)
+        notes += search_notes(
+            self.found - len(self.segments), self.more, self.exhaustive, largest=False
+        )
         context = (
             f"Reference: {counted(self.reference_rows, 'row')}. Current: {self.current_rows:,}."
         )

@@ -127,7 +127,7 @@ def _readings(text: pl.Series, as_text: bool) -> tuple[dict[Convention, pl.Serie
     present = without_marks(text.str.normalize("NFKC") if accented else text)
     sample = (present.drop_nulls() if present.null_count() else present).head(_SAMPLE)
     if sample.is_empty():
-        return {None: text}, Clues()
+        return {None: text}, Clues(words=frozenset(["none"] * text.is_in(["none", "NONE"]).any()))
     for reader in () if as_text else (numbers.readings, dates.readings):
         if reader(sample) and (found := dict[Convention, pl.Series](reader(present))):
             first, *others = found.values()
@@ -145,7 +145,9 @@ def _readings(text: pl.Series, as_text: bool) -> tuple[dict[Convention, pl.Serie
             return found, replace(clues, types=types, offsets=dates.offsets_in(first))
     words = sample.str.to_lowercase().unique()
     if len(words) <= 2:
-        words = present.drop_nulls().str.to_lowercase().unique()
+        # Beside yes and no, "none" is a third answer, unless it is Python's "None".
+        answers = pl.concat([present.drop_nulls(), text.filter(text.is_in(["none", "NONE"]))])
+        words = answers.str.to_lowercase().unique()
     return {None: text}, replace(_clues({None: text}), words=frozenset(words.head(3)))
 
 

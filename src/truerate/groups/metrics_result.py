@@ -177,15 +177,19 @@ class GroupMetrics(Result):
             gaps = [
                 [
                     self._noun(name),
-                    formatter(name)(own.gap),
                     formatter(name)(own.raw_gap),
+                    formatter(name)(own.gap),
                     key_label(own.worst),
                     key_label(own.best),
                 ]
                 for name, own in self.gaps.items()
             ]
             sections.append(
-                Section("Gaps between groups", ["metric", "smoothed", "raw", "worst", "best"], gaps)
+                Section(
+                    "Gaps between groups",
+                    ["metric", "raw", "smoothed", "worst, smoothed", "best, smoothed"],
+                    gaps,
+                )
             )
             worst, best = (show(self._figures[main, None].smoothed[at]) for at in order[[0, -1]])
             headline += (

@@ -230,12 +230,13 @@ class Segments(Result):
         return cells
 
 
-def search_notes(hidden: int, more: bool, exhaustive: bool) -> list[str]:
+def search_notes(hidden: int, more: bool, exhaustive: bool, largest: bool = True) -> list[str]:
     notes = []
     if more:
         notes.append(
             (f"{hidden:,} more found" if hidden else "There are more")
-            + "; raise top to see them. The one with the largest excess is always listed."
+            + "; raise top to see them."
+            + " The one with the largest excess is always listed." * largest
         )
     if not exhaustive:
         notes.append("Not exhaustive: the largest combinations were tried from the best parents.")

@@ -116,7 +116,10 @@ class Checked:
 def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) -> Checked | None:
     if labelled is None:
         if truth is not None or weight is not None:
-            raise InputError("truth and weight are columns of labelled, and none was given")
+            raise InputError(
+                "truth and weight are columns of labelled, and none was given. Rows of the"
+                " data take no weights; if they are totals, use count"
+            )
         return None
     if not (isinstance(failure, str) or callable(failure)):
         raise InputError(

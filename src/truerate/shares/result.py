@@ -271,6 +271,13 @@ def _advice(
     if math.isinf(labels):
         return None, "Label more rows, or label some of the new rows, which needs no error rates."
     room = (labels + rows + slack) / 4 - rows - slack
+    if room <= 0 and labels > rows + slack:
+        floor = math.sqrt((rows + slack) / (labels + rows + slack))
+        return (
+            None,
+            f"More labels would narrow the interval most, though not below {floor:.0%} of its"
+            " width.",
+        )
     if room <= 0:
         moving = "the error rates move. Labelling some of the new rows would get round that"
         limit = moving if slack > rows else "the number of new rows is"

@@ -26,6 +26,19 @@ def as_series(values: Any, argument: str) -> pl.Series:
     return series
 
 
+def check_same_order(values: Any, frame: Any, argument: str) -> None:
+    """pandas would match these by index and everything else by position, and either may be
+    meant."""
+    if not (_is_pandas(values, "Series") and _is_pandas(frame, "DataFrame")):
+        return
+    own, its = values.index, frame.index
+    if len(own) == len(its) and not own.equals(its) and own.isin(its).all() and its.isin(own).all():
+        raise InputError(
+            f"{argument} has the table's index in another order; to match by index pass"
+            " values.reindex(table.index), and by position, values.to_numpy()"
+        )
+
+
 def as_table(data: Any, argument: str) -> Table:
     if isinstance(data, pl.DataFrame):
         return Table.of(data)

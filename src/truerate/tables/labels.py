@@ -14,7 +14,7 @@ from truerate.tables.data import changed_meanwhile
 from truerate.tables.distinct import numbered
 from truerate.tables.per_row import PerRow
 from truerate.tables.table import Table, unnamed, without_nan
-from truerate.tables.yes_no import BLANK, FAIL, NO, PASS, YES
+from truerate.tables.yes_no import FAIL, NO, PASS, YES, is_blank
 
 MAX_CLASSES = 1000
 _NEGATED = re.compile(r"(?:not?|non|un)[\s_-]*(.+)")
@@ -77,9 +77,10 @@ def read_labels(columns: Sequence[tuple[str, Spelled]], positive: Any = None) ->
     ['no', 'Yes']
     """
     parts = [_as_classes(role, own) for role, own in columns]
-    words = {_word(value) for values in parts for value in values} - {None}
-    # "none" and "NA" may be classes, but beside yes and no they are blanks.
-    yes_no = words <= YES | NO | BLANK
+    # "NA" may be a class, but beside yes and no it is a blank.
+    yes_no = all(
+        is_blank(value) or _word(value) in YES | NO for values in parts for value in values
+    )
     key = _yes_no_word if yes_no else _word
     spelled: dict[str, Any] = {}
     for values in parts:
@@ -105,7 +106,7 @@ def read_labels(columns: Sequence[tuple[str, Spelled]], positive: Any = None) ->
 def name_the_positive(labels: Labels) -> InputError:
     return InputError(
         f"it is not clear which of the classes {listing(labels.classes)} is the positive one;"
-        f" name it, as in positive={labels.classes[-1]!r}"
+        f" name it with --positive, or as in positive={labels.classes[-1]!r}"
     )
 
 
@@ -154,7 +155,7 @@ def _word(value: Any) -> str | None:
 
 def _yes_no_word(value: Any) -> str | None:
     word = _word(value)
-    return "1" if word in YES else "0" if word in NO else None if word in BLANK else word
+    return "1" if word in YES else "0" if word in NO else None if is_blank(value) else word
 
 
 def _rank(value: Any) -> tuple[bool, float, str]:

@@ -12,7 +12,7 @@ from truerate.arrays import Floats
 from truerate.errors import InputError, first_line, listing
 from truerate.tables import sql
 from truerate.tables.data import Data
-from truerate.tables.frames import as_series
+from truerate.tables.frames import as_series, check_same_order
 from truerate.tables.table import Table, unnamed
 
 
@@ -59,7 +59,9 @@ def per_row(data: Data, given: Any, argument: str) -> PerRow:
     if is_expression:
         series = _selected(whole, columns, given, argument)
     else:
-        series = as_series(given(whole.original) if callable(given) else given, argument)
+        values = given(whole.original) if callable(given) else given
+        check_same_order(values, whole.original, argument)
+        series = as_series(values, argument)
         _check_length(series, whole, argument)
     return PerRow(
         columns,

@@ -1,6 +1,7 @@
 """SQL in and out. Users' conditions and segments' conditions are both DuckDB's dialect."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -107,9 +108,10 @@ def _cursor(expression: str, argument: str) -> Iterator[Any]:
             raise error.__cause__ from None
         raise
     except duckdb.Error as error:
-        raise InputError(
-            f'{argument}: cannot evaluate "{expression}": {first_line(error)}'
-        ) from error
+        cause = first_line(error)
+        if re.search(r"'[&|~]\(BOOLEAN", cause):
+            cause = "SQL joins conditions with AND, OR and NOT, not with &, | and ~"
+        raise InputError(f'{argument}: cannot evaluate "{expression}": {cause}') from error
 
 
 def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str, Any]]:
@@ -122,8 +124,8 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str
     if tree["error"]:
         raise InputError(
             f'{argument}: "{expression}" is neither a column nor a SQL condition'
-            f" ({tree['error_message']}). Put text in 'single quotes', and a name with spaces in"
-            ' "double quotes"'
+            f" ({tree['error_message']}). Put text in 'single quotes', and a name that has spaces"
+            ' or is a word of SQL, such as "table", in "double quotes"'
         )
     statements = tree["statements"]
     selected = statements[0]["node"].get("select_list", []) if len(statements) == 1 else []
@@ -139,6 +141,12 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str
             f'{argument}: "{expression}" is neither a column nor a SQL condition; it may lack an'
             " operator such as = or AND"
         )
+    for node in (own for own in nodes if own.get("class") == "COMPARISON"):
+        left, right = (".".join(node[side].get("column_names", ())) for side in ("left", "right"))
+        if left and left.casefold() == right.casefold():
+            raise InputError(
+                f"{argument}: {left} is compared with itself; text goes in 'single quotes'"
+            )
     return [node for node in nodes if node.get("class") == "COLUMN_REF"]
 
 

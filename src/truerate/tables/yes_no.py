@@ -7,15 +7,20 @@ from truerate.tables.table import unnamed, without_nan
 YES = {"1", "1.0", "true", "t", "yes", "y"}
 NO = {"0", "0.0", "-0.0", "false", "f", "no", "n"}
 FAIL = {"fail", "failed", "failure", "error", "bad", "defect", "defective", "ng", "nok"}
-PASS = {"pass", "passed", "success", "ok", "good"}
-BLANK = {"", "na", "n/a", "nan", "null", "none"}
+PASS = {"pass", "passed", "success", "ok", "good", "none"}
+BLANK = {"", "na", "n/a", "nan", "null"}
+
+
+def is_blank(value: object) -> bool:
+    """Python writes a missing value as "None". Spelled otherwise, it is an answer."""
+    text = str(value).strip()
+    return text == "None" or text.casefold() in BLANK
 
 
 def spellings(series: pl.Series) -> dict[object, str]:
     """Each distinct value with its plain spelling, leaving out the ways to write "missing"."""
     values = without_nan(unnamed(series)).drop_nulls().unique().sort()
-    plain = {value: str(value).strip().casefold() for value in values}
-    return {value: word for value, word in plain.items() if word not in BLANK}
+    return {value: str(value).strip().casefold() for value in values if not is_blank(value)}
 
 
 def yes_no(series: pl.Series) -> pl.Series | None:

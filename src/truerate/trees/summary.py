@@ -50,6 +50,9 @@ class TreeSummary(Result):
             ["· " * depth + words, f"{size:,.0f}", value] for depth, words, size, value in outline
         ]
         notes = ["Deeper nodes are in the JSON and CSV output."] * (len(outline) < len(self.nodes))
+        first, share = next(iter(self.importances.items()), ("", 0.0))
+        if self.score > 0.99 and share > 0.9:
+            notes.append(f"{first} all but restates {self.target}. If that is a leak, exclude it.")
         leaves = f"{self.leaves:,} {'leaf' if self.leaves == 1 else 'leaves'}"
         return View(
             f"A tree of {leaves} predicts {self.target} with a held-out {self.metric} of"
