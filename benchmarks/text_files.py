@@ -40,6 +40,6 @@ def _frame(start: int, rows: int) -> pl.DataFrame:
         {f"s{index}": labels(rng, rows, "value", 12) for index in range(10)}
         | {f"x{index}": rng.normal(size=rows).round(3) for index in range(5)}
         | {f"n{index}": rng.integers(5000, size=rows) for index in range(4)}
-        | {"at": pl.Series(np.datetime64("2024-01-01", "ms") + 1000 * seconds).sort()}
+        | {"at": pl.Series(np.datetime64("2024-01-01", "ms") + seconds.astype("m8[s]")).sort()}
     )
     return frame.with_columns(n3=pl.col("n3") // (1 + (pl.col("s0") == "value3")))

@@ -48,7 +48,8 @@ def mixed_table(rows, seed):
             "damp": pl.Series(
                 np.where(rng.random(rows) < 0.1, np.nan, rng.random(rows)), nan_to_null=True
             ),
-            "at": np.datetime64("2024-01-01", "ms") + rng.integers(120 * 86_400_000, size=rows),
+            "at": np.datetime64("2024-01-01", "ms")
+            + rng.integers(120 * 86_400_000, size=rows).astype("m8[ms]"),
         }
     )
 

@@ -14,7 +14,7 @@ COLUMNS = {
     "two values": pl.Series([True, False, None] * 5),
     "codes": pl.Series([*range(12), None] * 5),
     "numbers": pl.Series([*np.random.default_rng(0).normal(size=150), None]),
-    "times": pl.Series(np.datetime64("2024-01-01", "ms") + np.arange(150) * 7_200_000),
+    "times": pl.Series(np.datetime64("2024-01-01", "ms") + np.arange(150) * np.timedelta64(2, "h")),
 }
 
 

@@ -12,7 +12,9 @@ from truerate.tables.frames import as_table
 
 RNG = np.random.default_rng(0)
 ROWS = 5000
-MOMENTS = np.datetime64("2024-03-01", "us") + RNG.integers(270 * 86_400 * 10**6, size=ROWS)
+MOMENTS = np.datetime64("2024-03-01", "us") + RNG.integers(270 * 86_400 * 10**6, size=ROWS).astype(
+    "m8[us]"
+)
 
 
 def some(values):
@@ -36,7 +38,7 @@ COLUMNS = {
     "ranked": pl.Series(some(["low", "mid", "high"]), dtype=pl.Enum(["low", "mid", "high"])),
     "timestamp": pl.Series(MOMENTS),
     "zoned": pl.Series(MOMENTS).dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Paris"),
-    "nanoseconds": pl.Series(MOMENTS.astype("datetime64[ns]") + 999),
+    "nanoseconds": pl.Series(MOMENTS.astype("datetime64[ns]") + np.timedelta64(999, "ns")),
     "date": pl.Series(MOMENTS).dt.date(),
     "iso text": pl.Series(MOMENTS).dt.strftime("%Y-%m-%dT%H:%M:%S%.3f+02:00"),
     "duration": pl.Series(MOMENTS - MOMENTS.min()),

@@ -31,10 +31,11 @@ def observe_failures(scope: Scope, failure: Any, count: str | None) -> Observati
     failures, cases = found.census.totals
     if isinstance(failure, str) and given.is_condition and not failures:
         _check_spelling(found, failure)
-    if isinstance(failure, str) and failures == cases and found.census.left_out and count is None:
+    if isinstance(failure, str) and failures == cases and found.census.left_out and not count:
+        example = _some_failure(found, given.columns[0])
         raise InputError(
             f'failure column "{failure}" holds only failures and blanks. If a blank is no'
-            f' failure, give a condition, such as --failure "{_some_failure(found, given.columns[0])}"'
+            f' failure, give a condition, such as --failure "{example}"'
         )
     return found
 
