@@ -158,6 +158,7 @@ def _line(job: Job) -> dict[str, object]:
                 theirs = measure(job.peer, (job.peer_table or job.table)(table))
                 cell += f", **{theirs.seconds / ours.seconds:.1f}×**"
         line[f"{rows:,} rows"] = cell
+    print(line, file=sys.stderr)
     return line
 
 

@@ -34,6 +34,7 @@ def covers(group, truth):
     return group.low <= truth <= group.high
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
 def test_the_reference_simulation():
     """The threshold of about 1.67 is learnt anew each time, which is half the spread of
     counting."""
