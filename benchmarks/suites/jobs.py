@@ -163,11 +163,8 @@ def _line(job: Job) -> dict[str, object]:
 
 
 def _cell(result: Measurement) -> str:
-    return (
-        f"{result.seconds:.2g} s" * (result.seconds < 10)
-        + f"{result.seconds:.0f} s" * (result.seconds >= 10)
-        + ("" if result.megabytes is None else f", {result.megabytes:,.0f} MB")
-    )
+    seconds = f"{result.seconds:#.2g} s" if result.seconds < 9.95 else f"{result.seconds:.0f} s"
+    return seconds if result.megabytes is None else f"{seconds}, {result.megabytes:,.0f} MB"
 
 
 def _commands() -> str:
