@@ -133,7 +133,7 @@ COMMANDS = {
 def run() -> Iterator[str]:
     note = (
         f"{METHOD} The ratio is the peer's time over truerate's. The slow peers are not run on 10M"
-        " rows, nor is anything on the wide table, which has 60 columns; the others have 12. BART"
+        " rows. The wide table has 60 columns and stops at 1M rows; the others have 12. BART"
         " runs 20 trees for 20 iterations."
     )
     yield section("Functions", note, [_line(job) for job in JOBS])

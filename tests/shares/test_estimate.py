@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import truerate as tr
+from benchmarks.classified_tables import shifted_tables
 
 
 def scored(rng, rows, share, shift=0.0):
@@ -332,3 +333,15 @@ def test_group_keys_match_whatever_their_letter_case():
     typed = labelled.with_columns(pl.col("site").str.to_lowercase() + " ")
     one, other = (tr.estimate_share(new, own, "y", "flag", by="site") for own in (labelled, typed))
     assert one.to_dict() == other.to_dict()
+
+
+def test_rare_classes_do_not_blow_up_the_intervals_of_all():
+    shares, covered = np.arange(1, 11) / 55, []
+    for seed in range(40):
+        new, labelled = shifted_tables(5000, shares, seed, labelled_prior=np.full(10, 0.1))
+        scores = [name for name in new.columns if name.startswith("p")]
+        result = tr.estimate_share(new.drop("y", strict=False), labelled, "y", score=scores)
+        low, high = result.to_polars().select("low", "high").to_numpy().T
+        assert result.alarming or (high - low).mean() < 0.2
+        covered += [(low <= shares) & (shares <= high)]
+    assert np.mean(covered) >= 0.93

@@ -16,6 +16,7 @@ from truerate.stats.mixture import Fit, climb, fit_of
 from truerate.tables.scores import Extent
 
 MAX_CALIBRATED = 5_000_000
+_EVENED = 0.5
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class Scores:
         # Posteriors at these shares give the least variance: they lean away from the classes whose
         # mean is least well known. Any other choice would be just as unbiased.
         noise = guess**2 / np.bincount(known.true, minlength=classes) + guess / total.sum()
-        self.prior: Floats = noise / noise.sum()
+        # Of many classes, a rare one's posterior would be too faint to measure its rates by.
+        evened = _EVENED * (classes > 2)
+        self.prior: Floats = (1 - evened) * noise / noise.sum() + evened / classes
         self._posteriors = convert = partial(posteriors, self.prior)
         self.new = new.map(lambda own: replace(own, scores=convert(own.scored)))
         self.labelled = replace(known, scores=convert(known.scored))
