@@ -127,6 +127,11 @@ def test_text_that_no_row_has_is_pointed_out(caplog):
     assert "No row has 'eror'; values include info, warn" in caplog.text
 
 
+def test_a_condition_that_ignores_letter_case_may_find_nothing():
+    table = {"level": ["Error", "Info"], "ms": [1, 2]}
+    assert tr.group_rates(table, "lower(level) = 'error' AND ms > 5").overall == 0
+
+
 def test_a_series_in_another_order_is_refused():
     import pandas as pd
 

@@ -13,7 +13,7 @@ from truerate.tables.coding import is_counter
 from truerate.tables.data import Data
 from truerate.tables.observations import Observed
 from truerate.tables.summaries import Summary, Weighted, first_look, settled
-from truerate.tables.table import Named, Table, unnamed
+from truerate.tables.table import Named, Table, is_text, unnamed
 
 
 class Summarised(NamedTuple):
@@ -100,7 +100,7 @@ def _alike(name: str, *sides: Summary) -> pl.DataType:
         return pl.Float64()
     if all(own in (pl.Date, pl.Datetime) for own in types):
         return pl.Datetime("us", getattr(types[0], "time_zone", None))
-    if len(types) == 1 or all(own in (pl.String, pl.Categorical, pl.Enum) for own in types):
+    if len(types) == 1 or all(map(is_text, types)):
         return types[0] if len(types) == 1 else pl.String()
     raise InputError(
         f'column "{name}" is {types[0]} in the reference but {types[1]} in the current table; give'

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 import polars as pl
 
 from truerate.errors import InputError, listing
+from truerate.tables.table import is_text
 
 
 def check_names(first: tuple[str, Collection[str]], other: tuple[str, Collection[str]]) -> None:
@@ -38,7 +39,7 @@ def common_type(column: str, types: Iterable[tuple[str, pl.DataType]]) -> pl.Dat
 
 
 def _kind(dtype: pl.DataType) -> object:
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if is_text(dtype):
         return "text"
     if dtype in (pl.Date, pl.Datetime):
         return "moment", getattr(dtype, "time_zone", None)

@@ -1,6 +1,5 @@
 """What the user calls a failure, or the number whose mean they want, as numbers for each row."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +8,11 @@ import polars as pl
 
 from truerate.arrays import Floats
 from truerate.errors import InputError, listing
-from truerate.notes import note
 from truerate.tables import sql
 from truerate.tables.observations import Observations, Observed, Scope
 from truerate.tables.per_row import PerRow, finite_numbers, numbers, per_row
-from truerate.tables.table import Table, loosely, unnamed, without_nan
+from truerate.tables.slips import check_slips
+from truerate.tables.table import Table, is_text, unnamed, without_nan
 from truerate.tables.yes_no import spellings, yes_no
 
 MAX_COUNT = 1e13
@@ -28,57 +27,9 @@ def observe_failures(scope: Scope, failure: Any, count: str | None) -> Observati
     found = Observations(scope, scope.selected(set_aside), set_aside, failures_in(given, count))
     if found.census.spellings:
         _flags(pl.Series(str(failure), sorted(found.census.spellings)), "failure")
-    failures, cases = found.census.totals
-    if isinstance(failure, str) and given.is_condition and not failures:
-        _check_spelling(found, failure)
-    if isinstance(failure, str) and failures == cases and found.census.left_out and not count:
-        example = _some_failure(found, given.columns[0])
-        raise InputError(
-            f'failure column "{failure}" holds only failures and blanks. If a blank is no'
-            f' failure, give a condition, such as --failure "{example}"'
-        )
+    if isinstance(failure, str):
+        check_slips(found, failure, given, count is not None)
     return found
-
-
-def _some_failure(found: Observations, column: str) -> str:
-    value = found.tables(()).sum(lambda table: [table.column(column)[0]], enough=bool)[0]
-    return f"{_as_typed(column)} = {sql.literal(value)}"
-
-
-def _as_typed(column: str) -> str:
-    return column if column.isidentifier() else sql.identifier(column)
-
-
-def _check_spelling(found: Observations, condition: str) -> None:
-    """No row fails. That may be good news, or text in the condition that no row has."""
-    if not (texts := set(re.findall(r"(?:=|\(|,) *'([^']*)'", condition))):
-        return
-    columns = list(found.set_aside)
-
-    def held(table: Table) -> set[str]:
-        series = (unnamed(table.column(name)) for name in columns)
-        return {
-            own
-            for text in series
-            if _is_text(text)
-            for own in text.drop_nulls().unique(maintain_order=True).head(1000)
-        }
-
-    values = found.tables(()).sum(held, enough=bool)
-    for text in sorted(texts - values):
-        if alike := sorted(own for own in values if loosely(own) == loosely(text)):
-            raise InputError(
-                f"failure: no row has {text!r}, but some have {alike[0]!r}; text must match exactly"
-            )
-    if 0 < len(values) <= 30 and not texts & values:
-        note(
-            f"No row has {listing(map(repr, sorted(texts)))}; values include"
-            f" {listing(sorted(values))}."
-        )
-
-
-def _is_text(series: pl.Series) -> bool:
-    return series.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
 def failures_in(
@@ -100,7 +51,7 @@ def failures_in(
                 f'{table.row(over[0])} has {values[0, over[0]]:,.0f} failures but "{count}" is only'
                 f" {cases[over[0]]:,.0f}; count must be the total, failures included"
             )
-        spelled = frozenset(map(str, spellings(series)) if _is_text(series) else ())
+        spelled = frozenset(map(str, spellings(series)) if is_text(series.dtype) else ())
         return Observed(table, values, cases, nulls, spelled)
 
     return observe
@@ -124,7 +75,7 @@ def _flags(series: pl.Series, argument: str) -> Floats:
         return flags.cast(pl.Float64).to_numpy()
     if series.dtype.is_nested() or series.dtype == pl.Object:
         raise InputError(f'{argument} "{series.name}" must hold one yes or no for each row')
-    name = _as_typed(series.name)
+    name = sql.as_typed(series.name)
     values = list(spellings(series))
     if series.dtype.is_numeric():
         largest = without_nan(series).cast(pl.Float64).max()

@@ -28,6 +28,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def as_typed(name: str) -> str:
+    """As a user would write it in a condition."""
+    return name if name.isidentifier() else identifier(name)
+
+
 def literal(value: object) -> str:
     """
     >>> literal("O'Hare"), literal(True), literal(2.0), literal(0.25)

@@ -110,6 +110,10 @@ def meant(name: object, names: Sequence[str]) -> str | None:
     return loose[0] if len(loose) == 1 else None
 
 
+def is_text(dtype: pl.DataType) -> bool:
+    return dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
 def without_nan(series: pl.Series) -> pl.Series:
     return unnamed(series).fill_nan(None).alias(series.name) if series.dtype.is_float() else series
 
