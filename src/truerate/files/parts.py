@@ -98,7 +98,7 @@ class Files(Stream):
         self._parts = [(own, {meant(n, first.names) or n: n for n in own.names}) for own in parts]
         for own, spelling in self._parts:
             check_names((first.name, first.names), (own.name, spelling))
-        super().__init__(first.names, self._frames_of)
+        self.names = tuple(first.names)
         self._codes = self.resolve_all(options.categorical, "categorical")
 
     def __repr__(self) -> str:
@@ -107,7 +107,7 @@ class Files(Stream):
     def collect(self) -> pl.DataFrame:
         """The whole table, in memory."""
         names = list(self.names)
-        return pl.concat([pl.DataFrame(schema=self._schema(names)), *self._frames_of(names)])
+        return pl.concat([pl.DataFrame(schema=self._schema(names)), *self._frames(names)])
 
     def _schema(self, columns: list[str]) -> dict[str, pl.DataType]:
         schemas = [
@@ -126,7 +126,7 @@ class Files(Stream):
             for name in columns
         }
 
-    def _frames_of(self, columns: list[str]) -> Iterator[pl.DataFrame]:
+    def _frames(self, columns: list[str]) -> Iterator[pl.DataFrame]:
         schema = self._schema(columns)
         for part, spelling in self._parts:
             for frame in part.frames([spelling[name] for name in columns]):

@@ -66,7 +66,7 @@ class Store:
             if headed and (read.header is not None or not names.keys() <= set(headed[1])):
                 check_names(headed, (file.name, list(names)))
             elif read.header is not None:
-                headed = headed or (file.name, list(names))
+                headed = file.name, list(names)
         if empty and headed:
             raise InputError(
                 f'"{empty[0].name}" is empty, without even the header that "{headed[0]}" has'

@@ -8,7 +8,7 @@ import polars as pl
 from truerate.arrays import Floats, Ints
 from truerate.groups.parts import Parts, Placed
 from truerate.groups.smoothers import Groups
-from truerate.stats.metrics import Figures, areas, placement_losses
+from truerate.stats.metrics import Figures, areas, placement_losses, whole_area
 from truerate.tables.predictions import score_of
 from truerate.tables.ranks import Ranks
 from truerate.tables.sketch import MAX_CELLS
@@ -48,7 +48,7 @@ def group_areas(
     found = areas(rank, positive, rows, ranking.group, groups.size, by_cell[2 * rank + positive])
     if not (found.positives.any() and found.negatives.any()):
         return np.nan, Figures(*np.full((4, groups.size), np.nan)), None
-    overall = 1 - float(by_cell[1::2] @ counts[1::2] / counts[1::2].sum())
+    overall = whole_area(counts, by_cell)
 
     effects = np.ones(groups.size)
     if parts.loose is not None:

@@ -36,7 +36,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         if isinstance(X, pl.LazyFrame) or is_spark(X):
             source = load(X, "X")
-            X = source.held(source.names).original
+            X = source.held().original
         is_frame = hasattr(X, "columns") and min(X.shape) > 0
         if not is_frame:
             X = check_array(

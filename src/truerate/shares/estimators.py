@@ -33,17 +33,19 @@ class Estimate:
 
     def stretched(self, shift: Floats) -> "Estimate":
         """With room for the whole interval to be off by this much."""
-        reach = np.array([self.unclipped - self.low, self.high - self.unclipped]).clip(0, 1)
-        further = reach + np.array([-shift, shift]).clip(0)
-        return self.widened(*np.sqrt(further**2 - reach**2))
+        return self._out_to(self._reach + np.array([-shift, shift]).clip(0))
 
     def reaching(self, other: "Estimate") -> "Estimate":
         """With room for another estimate's interval."""
-        reach = np.array([self.unclipped - self.low, self.high - self.unclipped]).clip(0, 1)
-        further = np.array(
-            [self.unclipped - other.low.clip(0), other.high.clip(None, 1) - self.unclipped]
-        )
-        return self.widened(*np.sqrt((further.clip(0, 1) ** 2 - reach**2).clip(0)))
+        down, up = self.unclipped - other.low.clip(0), other.high.clip(None, 1) - self.unclipped
+        return self._out_to(np.array([down, up]).clip(0, 1))
+
+    @property
+    def _reach(self) -> Floats:
+        return np.array([self.unclipped - self.low, self.high - self.unclipped]).clip(0, 1)
+
+    def _out_to(self, further: Floats) -> "Estimate":
+        return self.widened(*np.sqrt((further**2 - self._reach**2).clip(0)))
 
     def moved(self, shares: Floats, method: str) -> "Estimate":
         """Another method's point, with an interval that holds for either of the two."""

@@ -126,7 +126,7 @@ def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) ->
             "with labelled, failure must be a column, condition or function of both tables"
         )
     source = load(labelled, "labelled", per_row=(failure, truth))
-    table = source.held(source.names)
+    table = source.held()
     flags = per_row(InMemory(table), failure, "failure, in the labelled table")
     truths = per_row(InMemory(table), truth, "truth")
     flag, true = failures_in(flags, None)(table), failures_in(truths, None, "truth")(table)

@@ -9,7 +9,7 @@ import polars as pl
 from truerate.errors import InputError
 from truerate.tables.data import Data, InMemory, check_width
 from truerate.tables.frames import as_table, is_spark
-from truerate.tables.lazy import lazy_data
+from truerate.tables.lazy import LazyData
 from truerate.tables.per_row import needs_all_rows
 
 
@@ -26,7 +26,7 @@ def load(data: Any, argument: str = "data", per_row: Iterable[Any] = ()) -> Data
             "an array or a function cannot be matched with the rows of a Spark table; give a SQL"
             " condition, or add a column with withColumn and name that"
         )
-    return InMemory(source.held(source.names))
+    return InMemory(source.held())
 
 
 def _source(data: Any, argument: str) -> Data:
@@ -42,5 +42,5 @@ def _source(data: Any, argument: str) -> Data:
 
         return SparkData(data)
     if isinstance(data, pl.LazyFrame):
-        return lazy_data(data, argument)
+        return LazyData(data, argument)
     return InMemory(as_table(data, argument))

@@ -52,14 +52,14 @@ class SparkData(Data):
             self._partitions = self._partitions or frame.rdd.getNumPartitions()
         return OnSpark(frame, self._partitions, partial(_tables, names))
 
-    def held(self, columns: Iterable[str]) -> Table:
+    def held(self) -> Table:
         with _named_failures():
             if self._frame.limit(MAX_HELD + 1).count() > MAX_HELD:
                 raise InputError(
                     f"this table is needed on the driver, which takes at most {MAX_HELD:,} rows of"
                     " it; pass a sample"
                 )
-        return super().held(columns)
+        return super().held()
 
 
 @dataclass(frozen=True)

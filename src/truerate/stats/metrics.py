@@ -188,6 +188,11 @@ def areas(
     return Areas(divided(wins, positives * negatives), to_all, from_all, positives, negatives)
 
 
+def whole_area(cells: Floats, losses: Floats) -> float:
+    """The AUC of all the rows, from their `placement_losses`."""
+    return 1 - float(losses[1::2] @ cells[1::2] / cells[1::2].sum())
+
+
 def placement_losses(cells: Floats) -> Floats:
     """For a row of each cell, the share of the other class that is ranked wrongly against it.
 

@@ -1,7 +1,7 @@
 """A user's data, wherever it is: named columns, and batches of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -24,11 +24,11 @@ class Data(Named, ABC):
     def batches(self, columns: Iterable[str]) -> Batches[Table]:
         """They hold at least these columns, each with one type throughout."""
 
-    def held(self, columns: Iterable[str]) -> Table:
+    def held(self) -> Table:
         """All the rows in memory."""
-        names = list(dict.fromkeys(columns))
-        batches = self.select(names).batches(names)
-        return Table.of(pl.concat(batches.sum(lambda table: [_as_it_is(table, names)])))
+        names = self.names
+        frames = self.batches(names).sum(lambda table: [pl.DataFrame([*map(table.column, names)])])
+        return Table.of(pl.concat(frames))
 
 
 class InMemory(Data):
@@ -38,18 +38,16 @@ class InMemory(Data):
     def batches(self, columns: Iterable[str]) -> Batches[Table]:
         return Held([self.table])
 
-    def held(self, columns: Iterable[str]) -> Table:
+    def held(self) -> Table:
         return self.table
 
 
 class Stream(Data):
     """Data that this process reads again for each pass."""
 
-    def __init__(
-        self, names: Sequence[str], frames: Callable[[list[str]], Iterable[pl.DataFrame]]
-    ) -> None:
-        """`frames` gives the columns that it is asked for, in pieces no larger than a batch."""
-        self.names, self._frames = tuple(names), frames
+    @abstractmethod
+    def _frames(self, columns: list[str]) -> Iterable[pl.DataFrame]:
+        """In pieces no larger than a batch."""
 
     def select(self, columns: Iterable[str]) -> Data:
         """What fits in one batch is read now, and never again."""
@@ -121,7 +119,3 @@ def changed_meanwhile() -> InputError:
         "the data changed between two passes over it; if it is a query that samples or a file that"
         " is being written, save it first"
     )
-
-
-def _as_it_is(table: Table, names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame([table.column(name) for name in names])

@@ -9,20 +9,23 @@ from truerate.errors import InputError, first_line
 from truerate.tables.data import Stream, piece_rows
 
 
-def lazy_data(query: pl.LazyFrame, argument: str) -> Stream:
+class LazyData(Stream):
+    def __init__(self, query: pl.LazyFrame, argument: str) -> None:
+        self._query, self._argument = query, argument
+        with self._running():
+            self.names = tuple(query.collect_schema())
+
+    def _frames(self, columns: list[str]) -> Iterator[pl.DataFrame]:
+        with self._running():
+            yield from lazy_frames(self._query, columns)
+
     @contextmanager
-    def running() -> Iterator[None]:
+    def _running(self) -> Iterator[None]:
         try:
             yield
         except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"the lazy frame in {argument} failed: {first_line(error)}") from error
-
-    def frames(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        with running():
-            yield from lazy_frames(query, columns)
-
-    with running():
-        return Stream(query.collect_schema().names(), frames)
+            cause = first_line(error)
+            raise InputError(f"the lazy frame in {self._argument} failed: {cause}") from error
 
 
 def lazy_frames(query: pl.LazyFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame]:

@@ -55,7 +55,7 @@ def per_row(data: Data, given: Any, argument: str) -> PerRow:
         columns = data.resolve_all(given.meta.root_names(), argument)
         if not needs_all_rows(given):
             return PerRow(columns, lambda table: _selected(table, columns, given, argument), True)
-    whole = data.held(data.names)
+    whole = data.held()
     if is_expression:
         series = _selected(whole, columns, given, argument)
     else:

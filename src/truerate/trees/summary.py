@@ -14,7 +14,7 @@ from truerate.report.page import Bars, Outline, Page
 from truerate.report.view import Section, View, counted, number
 from truerate.results.base import Result, recorded, row_notes, skipped_notes
 from truerate.sources.load import load
-from truerate.stats.metrics import placement_losses
+from truerate.stats.metrics import placement_losses, whole_area
 from truerate.tables.coding import Coding
 from truerate.tables.distinct import distinct
 from truerate.tables.per_row import finite_numbers
@@ -85,7 +85,7 @@ def describe_tree(
     """A target with more than 20 different numbers is a regression; rows without one are left
     out."""
     source = load(data)
-    table = source.held(source.names)
+    table = source.held()
     target = table.resolve(target, "target")
     y = without_nan(unnamed(table.column(target)))
     table, left_out, y = table.filter(y.is_not_null().to_numpy()), y.null_count(), y.drop_nulls()
@@ -152,4 +152,4 @@ def _score(truth: Any, predicted: Floats) -> tuple[str, float]:
         return "accuracy", float((predicted.round(12).argmax(axis=1) == truth).mean())
     chances, rank = np.unique(predicted[:, 1], return_inverse=True)
     cells = np.bincount(2 * rank + truth, minlength=2 * len(chances)).astype(np.float64)
-    return "AUC", 1 - float(placement_losses(cells)[1::2] @ cells[1::2] / cells[1::2].sum())
+    return "AUC", whole_area(cells, placement_losses(cells))
