@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from truerate.batches.base import Held
-from truerate.tables.coding import coder
-from truerate.tables.summaries import summarise
-from truerate.tables.table import Table
+from truerate.data.table import Table
+from truerate.features.coding import coder
+from truerate.features.summaries import summarise
 
 
 def selected(table, sql):
@@ -114,8 +114,8 @@ def assert_same(one, other, where="result"):
 def small_batches(rows, characters):
     """Sizes at which a small table takes every path of data that does not fit in memory."""
     with (
-        patch("truerate.tables.data.BATCH_ROWS", rows),
-        patch("truerate.files.lines.CHUNK", characters),
-        patch("truerate.files.opening.BLOCK", characters // 4),
+        patch("truerate.data.source.BATCH_ROWS", rows),
+        patch("truerate.data.files.lines.CHUNK", characters),
+        patch("truerate.data.files.opening.BLOCK", characters // 4),
     ):
         yield

@@ -10,23 +10,8 @@ SOURCE = ROOT / "src" / "truerate"
 
 LAYERS = [
     *("errors", "notes", "inputs", "arrays", "progress", "threads", "compiled", "batches"),
-    *(
-        "tables",
-        "files",
-        "sources",
-        "counting",
-        "stats",
-        "report",
-        "results",
-        "measures",
-        "shares",
-        "segments",
-        "groups",
-        "drift",
-        "columns",
-        "trees",
-        "models",
-    ),
+    *("data", "features", "outcomes", "counting", "stats", "report", "results"),
+    *("measures", "search", "trees", "analyses", "models"),
     *("__init__", "demo", "cli", "__main__"),
 ]
 
@@ -63,7 +48,7 @@ def test_no_modules_import_one_another():
 
 
 @pytest.mark.parametrize(
-    ("library", "home"), [("sklearn", "models"), ("pyspark", "sources"), ("matplotlib", "report")]
+    ("library", "home"), [("sklearn", "models"), ("pyspark", "data"), ("matplotlib", "report")]
 )
 def test_heavy_libraries_have_one_home(library, home):
     users = [

@@ -18,6 +18,6 @@ def tree(
     max_depth: Annotated[int | None, Option(help="A limit, if the tree must fit a page.")] = None,
 ) -> "Result":
     """Grow a smoothed decision tree, and show its rules with a held-out score."""
-    from truerate.trees.summary import describe_tree
+    from truerate.analyses.tree import describe_tree
 
     return describe_tree(data, target, exclude=exclude, strength=strength, max_depth=max_depth)

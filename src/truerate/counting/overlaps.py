@@ -8,7 +8,7 @@ import polars as pl
 from truerate.arrays import Bools, Floats, Ints
 from truerate.compiled import kernel
 from truerate.counting.batch import Batch, Rows, Rule, are_set, positions
-from truerate.tables.distinct import Keyed, numbered
+from truerate.data.distinct import Keyed, numbered
 
 
 @dataclass(frozen=True)

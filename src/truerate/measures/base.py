@@ -11,7 +11,7 @@ import numpy as np
 from truerate.arrays import Amounts, Bools, Floats, Ints
 from truerate.batches.base import Batches
 from truerate.stats.binomial import binomial_tail, fisher_tail
-from truerate.stats.likelihood import contrast, surprise
+from truerate.stats.likelihood import contrast, log_likelihood_ratio
 
 ELEVATED = 4.5
 """A log-likelihood ratio; about three standard errors."""
@@ -79,8 +79,8 @@ class Screen:
             return self.prior, math.inf
         return float(failures / rows), float(rows)
 
-    def surprise(self, sums: Floats, pool: Floats) -> float:
-        return surprise(*self.pair(sums), *self.background(pool))
+    def log_likelihood_ratio(self, sums: Floats, pool: Floats) -> float:
+        return log_likelihood_ratio(*self.pair(sums), *self.background(pool))
 
     def noisier(self, sums: Floats) -> float:
         """By what factor these rows vary more than yes/no trials would: a high score varies
@@ -95,7 +95,7 @@ class Screen:
 
     def elevated(self, sums: Floats) -> bool:
         """Whether the rows are clearly above the prior, and not just above what is left."""
-        return surprise(*self.pair(sums), self.prior, self.total) >= ELEVATED
+        return log_likelihood_ratio(*self.pair(sums), self.prior, self.total) >= ELEVATED
 
     def lift(self, failures: Any, rows: Any) -> Any:
         """How far the smoothed rate is above the prior, in a unit that all screens share."""
@@ -158,18 +158,18 @@ class Measure(ABC):
         return True
 
     @abstractmethod
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         """A segment's figures. Selection favours one side of the interval, and the true value may
-        lie beyond that side with chance `doubt`; beyond the other, with 2.5%."""
+        lie beyond that side with chance `tail_probability`; beyond the other, with 2.5%."""
 
     @abstractmethod
     def severity(self, figures: dict[str, Any]) -> float:
         """The smoothed value, turned so that more is what the search seeks."""
 
 
-def tails(doubt: float, seeks_high: bool) -> tuple[float, float]:
+def tails(tail_probability: float, seeks_high: bool) -> tuple[float, float]:
     """The chances that the true value may be below and above an interval."""
-    return (doubt, 0.025) if seeks_high else (0.025, doubt)
+    return (tail_probability, 0.025) if seeks_high else (0.025, tail_probability)
 
 
 def cell_rows(rows: Batches[Floats], cell: Callable[[Floats], Ints], cells: int) -> Floats:

@@ -14,6 +14,8 @@ import polars as pl
 
 from truerate.arrays import Amounts, Floats, Ints
 from truerate.batches.base import Batches
+from truerate.features.ranks import Ranks
+from truerate.features.sketch import tally
 from truerate.measures.base import (
     Aims,
     Counted,
@@ -24,6 +26,7 @@ from truerate.measures.base import (
     search_strength,
     tails,
 )
+from truerate.outcomes.predictions import score_of
 from truerate.stats.binomial import exact_bounds
 from truerate.stats.metrics import (
     Figures,
@@ -35,9 +38,6 @@ from truerate.stats.metrics import (
 )
 from truerate.stats.smoothing import shrink
 from truerate.stats.tilting import Tilts
-from truerate.tables.predictions import score_of
-from truerate.tables.ranks import Ranks
-from truerate.tables.sketch import tally
 
 _MOST_CLASS_SCREENS = 4
 _CONFIRMING = 0.1
@@ -72,9 +72,9 @@ class Composite(Measure):
         beyond = found.low[0] > usual if self._lowest else found.high[0] < usual
         return bool(beyond and np.isfinite(found.value[0]))
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         assert counted.cells is not None
-        found = self._measure(counted.cells, counted.effect, *tails(doubt, self._lowest))
+        found = self._measure(counted.cells, counted.effect, *tails(tail_probability, self._lowest))
         return {key: float(own[0]) for key, own in found._asdict().items()}
 
     def _rate(
@@ -187,7 +187,7 @@ class Area(Composite):
 
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
         counts = [own / screen.trials for part in (sums, pool) for own in screen.pair(part)]
-        return float(np.exp(-self._tilts[screen].surprise(*counts)))
+        return float(np.exp(-self._tilts[screen].log_likelihood_ratio(*counts)))
 
     def _measure(self, cells: Floats, effect: float, below: float, above: float) -> Figures:
         cell = np.flatnonzero(cells)

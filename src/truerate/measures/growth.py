@@ -37,10 +37,10 @@ class Growth(Measure):
     def severity(self, figures: dict[str, Any]) -> float:
         return abs(math.log(figures["smoothed"]))
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         current, rows = map(float, counted.sums)
         prior = self._sizes[1] / sum(self._sizes)
-        low, high = exact_bounds(current, rows, *tails(doubt, not screen.flipped))
+        low, high = exact_bounds(current, rows, *tails(tail_probability, not screen.flipped))
         rates = {"value": current / rows, "low": low, "high": high}
         rates["smoothed"] = float(shrink(current, rows, prior, self.strength))
         odds = {key: own / (1 - own) if own < 1 else math.inf for key, own in rates.items()}

@@ -13,12 +13,12 @@ from scipy import special
 
 from truerate.arrays import Amounts, Floats
 from truerate.batches.base import Batches
+from truerate.features.cuts import cut_numbers, landmarks
+from truerate.features.feature import bin_numbers
+from truerate.features.sketch import Sketch
 from truerate.measures.base import Counted, Measure, Screen, every_row, search_strength, tails
 from truerate.stats.smoothing import shrink, smoothed_variance
 from truerate.stats.tilting import Tilts
-from truerate.tables.cuts import cut_numbers, landmarks
-from truerate.tables.features import bin_numbers
-from truerate.tables.sketch import Sketch
 
 Direction = Literal["high", "low", "both"]
 
@@ -89,7 +89,7 @@ class Mean(Measure):
 
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
         counts = [own / screen.trials for part in (sums, pool) for own in screen.pair(part)]
-        p_values = [math.exp(-self._tilts[screen.flipped].surprise(*counts))]
+        p_values = [math.exp(-self._tilts[screen.flipped].log_likelihood_ratio(*counts))]
         if self._direction == "both":
             # Errors that are merely more spread out have many extreme scores, but no bias.
             z = self._standardised(sums, pool - sums, _SCORE, _SCORE_SQUARE)
@@ -109,10 +109,10 @@ class Mean(Measure):
         away = float(figures["smoothed"] - self.overall)
         return {"high": away, "low": -away, "both": abs(away)}[self._direction]
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         rows = float(counted.sums[_ROWS])
         mean, error = self._mean_and_error(counted)
-        below, above = tails(doubt, self._sign(screen) > 0)
+        below, above = tails(tail_probability, self._sign(screen) > 0)
         freedom = rows / counted.effect + 30
         low, high = (
             mean + error * special.stdtrit(freedom, below),
@@ -164,8 +164,8 @@ class Root(Mean):
         )
         self.overall = math.sqrt(self.overall)
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
-        squares = super().figures(counted, screen, doubt)
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
+        squares = super().figures(counted, screen, tail_probability)
         return {key: math.sqrt(own) for key, own in squares.items() if key != "excess"}
 
 
@@ -198,9 +198,9 @@ class Spread(Root):
         clear = figures["low"] > usual if self._sign(screen) > 0 else figures["high"] < usual
         return super().confirms(counted, screen) and (clear or not shifted)
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         offset, rows = self._offset(counted), float(counted.sums[_ROWS])
-        around_all = super().figures(counted, screen, doubt)
+        around_all = super().figures(counted, screen, tail_probability)
         figures = {key: math.sqrt(max(own**2 - offset**2, 0)) for key, own in around_all.items()}
         squares = figures["value"] ** 2 * rows
         variance = smoothed_variance(

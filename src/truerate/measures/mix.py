@@ -44,12 +44,14 @@ class Mix(Measure):
     def severity(self, figures: dict[str, Any]) -> float:
         return float(figures["smoothed"])
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         assert counted.cells is not None
         category, rows = np.flatnonzero(counted.cells), counted.sums[-1:]
         seen = counted.cells[category], category, 0 * category, self._prior
         value = float(distance(*seen, 1)[0])
-        low, high = distance_bounds(*seen, rows / counted.effect, *-special.ndtri([doubt, 0.025]))
+        low, high = distance_bounds(
+            *seen, rows / counted.effect, *-special.ndtri([tail_probability, 0.025])
+        )
         over, under = standing_out(counted.cells, self._prior, counted.effect)
         return {
             "value": value,

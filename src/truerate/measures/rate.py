@@ -43,10 +43,10 @@ class Rate(Measure):
     def severity(self, figures: dict[str, Any]) -> float:
         return float(self._shown(figures["smoothed"]) * (-1 if self._lowest else 1))
 
-    def figures(self, counted: Counted, screen: Screen, doubt: float) -> dict[str, Any]:
+    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
         failures, cases = map(float, counted.sums[:2])
         independent = failures / counted.effect, cases / counted.effect
-        bounds = exact_bounds(*independent, *tails(doubt, not screen.flipped))
+        bounds = exact_bounds(*independent, *tails(tail_probability, not screen.flipped))
         low, high = sorted(map(self._shown, bounds))
         return {
             "value": self._shown(failures / cases),

@@ -7,8 +7,8 @@ from truerate.measures.base import Aims, Measure
 from truerate.measures.composite import Area, Confusion
 from truerate.measures.mean import Direction, Mean, Number, Root, Spread
 from truerate.measures.rate import LabelRate
+from truerate.outcomes.predictions import Predictions, errors, log_losses
 from truerate.stats.metrics import RATES
-from truerate.tables.predictions import Predictions, errors, log_losses
 
 _MEANS: dict[str, tuple[type[Mean], Number]] = {
     "bias": (Mean, errors),

@@ -1,9 +1,9 @@
 """scikit-learn estimators built on the same smoothing."""
 
+from truerate.analyses.tree import describe_tree
 from truerate.models.bart import BartClassifier, BartRegressor
 from truerate.models.encoder import SmoothedTargetEncoder
 from truerate.models.tree import SmoothedTreeClassifier, SmoothedTreeRegressor
-from truerate.trees.summary import describe_tree
 
 __all__ = [
     "BartClassifier",

@@ -10,12 +10,12 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_consistent_length
 
 from truerate.arrays import Floats, Ints
+from truerate.data.distinct import distinct
+from truerate.data.frames import as_series
 from truerate.errors import InputError, check_choice, check_strength, check_whole
 from truerate.models.inputs import TableEstimator, class_codes, target_numbers
 from truerate.stats.priors import fit_mean_strength, fit_rate_strength
 from truerate.stats.smoothing import shrink
-from truerate.tables.distinct import distinct
-from truerate.tables.frames import as_series
 from truerate.threads import spread
 from truerate.trees.binning import same_kind
 

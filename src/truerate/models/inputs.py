@@ -16,9 +16,9 @@ from sklearn.utils.validation import (
 )
 
 from truerate.arrays import Floats, Ints
-from truerate.sources.load import load
-from truerate.tables.frames import as_table, is_spark
-from truerate.tables.table import unnamed
+from truerate.data.frames import as_table, is_spark
+from truerate.data.load import load
+from truerate.data.table import unnamed
 from truerate.threads import spread
 from truerate.trees.binning import plain
 

@@ -18,7 +18,7 @@ def divergence(failures: float, rows: float, rate: float) -> float:
 
 
 @kernel
-def surprise(failures: float, rows: float, rate: float, total: float) -> float:
+def log_likelihood_ratio(failures: float, rows: float, rate: float, total: float) -> float:
     """How much better "these rows fail more than the others" fits than one rate for all.
 
     The rows are among `total` that fail at `rate`. If `total` is infinite, `rate` is a fixed one.
@@ -33,5 +33,9 @@ def surprise(failures: float, rows: float, rate: float, total: float) -> float:
 
 @kernel
 def contrast(failures: float, rows: float, all_failures: float, all_rows: float) -> float:
-    """The `surprise` of some rows among the rows of a larger set."""
-    return surprise(failures, rows, all_failures / all_rows, all_rows) if all_rows > 0 else 0.0
+    """The `log_likelihood_ratio` of some rows among the rows of a larger set."""
+    return (
+        log_likelihood_ratio(failures, rows, all_failures / all_rows, all_rows)
+        if all_rows > 0
+        else 0.0
+    )

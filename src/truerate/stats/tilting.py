@@ -22,7 +22,9 @@ class Tilts:
         """Cramér's rate: n rows have a mean this far out with chance at most exp(−n·rate)."""
         return float((self._tilts * (mean - self._mean) - self._cumulants).max())
 
-    def surprise(self, total: float, rows: float, all_total: float, all_rows: float) -> float:
+    def log_likelihood_ratio(
+        self, total: float, rows: float, all_total: float, all_rows: float
+    ) -> float:
         """The log-likelihood ratio for "these rows have a higher mean than the others"."""
         others = all_rows - rows
         if rows <= 0 or others <= 0 or total / rows <= all_total / all_rows:

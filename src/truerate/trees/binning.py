@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from truerate.arrays import Bools, Floats, Ints
+from truerate.data.distinct import distinct
+from truerate.data.table import without_nan
 from truerate.errors import listing
-from truerate.tables.cuts import FINE_BINS, Cuts, cut_numbers, landmarks
-from truerate.tables.distinct import distinct
-from truerate.tables.features import bin_numbers
-from truerate.tables.grids import round_grid
-from truerate.tables.sketch import tally
-from truerate.tables.table import without_nan
+from truerate.features.cuts import FINE_BINS, Cuts, cut_numbers, landmarks
+from truerate.features.feature import bin_numbers
+from truerate.features.grids import round_grid
+from truerate.features.sketch import tally
 from truerate.threads import spread
 
 OTHER, MISSING = 254, 255

@@ -1,0 +1,1 @@
+"""`find_segments`, `find_weak_spots` and their result."""

@@ -1,0 +1,230 @@
+"""`find_segments` and `find_weak_spots`."""
+
+from dataclasses import replace
+from operator import itemgetter
+from typing import Any, Literal
+
+from truerate.analyses.segments.flagged import Referee
+from truerate.analyses.segments.result import Segment, Segments
+from truerate.analyses.shares.flags import Checked, read_checked
+from truerate.data.load import load
+from truerate.data.table import Names
+from truerate.errors import (
+    InputError,
+    check_fraction,
+    check_number,
+    check_one_measure,
+    check_positive,
+    check_strength,
+)
+from truerate.measures.base import Aims, Measure
+from truerate.measures.mean import Direction, Mean
+from truerate.measures.mix import Mix
+from truerate.measures.rate import Rate
+from truerate.measures.weakness import weakness
+from truerate.outcomes.failures import observe_failures, observe_numbers
+from truerate.outcomes.mixes import observe_mix
+from truerate.outcomes.observations import Observations
+from truerate.outcomes.predictions import read_predictions
+from truerate.progress import advance
+from truerate.results.base import recorded
+from truerate.results.wording import in_percent, noun
+from truerate.search.pipeline import MAX_TOP, Adds, Options, run
+
+
+@recorded
+def find_segments(
+    data: Any,
+    failure: Any = None,
+    *,
+    count: str | None = None,
+    mean: Any = None,
+    mix: Names = None,
+    columns: Names = None,
+    exclude: Names = None,
+    where: str | None = None,
+    depth: int = 3,
+    top: int = 10,
+    strength: float | Literal["auto"] = "auto",
+    alpha: float = 0.05,
+    sort: Literal["smoothed", "excess"] = "smoothed",
+    baseline: float | None = None,
+    unit: Names = None,
+    lowest: bool = False,
+    distinct: bool = True,
+    labelled: Any = None,
+    truth: Any = None,
+    weight: str | None = None,
+) -> Segments:
+    """Find the distinct, significant segments of a table that fail most.
+
+    Segments are ranked by (failures + strength·prior) / (rows + strength). Give one of `failure`,
+    `mean` and `mix`.
+
+    Args:
+        data: A pandas, polars, pyarrow or Spark table, a path, a glob or a list of paths.
+        failure: A yes/no column, a SQL condition, an array, or a function of the table. A missing
+            yes/no value leaves its row out; a condition that is NULL is no failure.
+        count: For rows that are totals, the column of cases; `failure` then counts their failures.
+        mean: A number, given in the same ways: find where its mean is high.
+        mix: One column or several: find where the mix of their values differs from the whole.
+        columns: The columns to search. By default, all that do not define the measure.
+        exclude: Columns not to search.
+        where: A SQL condition; only rows that meet it are analysed.
+        depth: The most conditions in a segment.
+        top: The most segments to list. The one with the largest excess is always among them.
+        strength: The prior's weight in rows; "auto" is √rows. More favours larger segments.
+        alpha: The most that the chance of any false segment may be.
+        sort: Rank by the "smoothed" value, or by the "excess".
+        baseline: The prior, such as a target. By default, the overall value.
+        unit: The column of independent units (lots, users), if rows are alike within one.
+        lowest: Find the segments that fail least.
+        distinct: False gives the plain top candidates by smoothed rate, untested and with repeats.
+        labelled: If the failures are a classifier's flags, a table with the flag, the `truth` and
+            the searched columns. Rates are then corrected, and segments that are only the
+            classifier's errors go under `classifier_faults`. `weight` is as in `estimate_share`.
+
+    >>> table = {"host": ["a", "b", "c", "d"] * 100, "failed": [1, 0, 0, 0, 0, 0, 0, 0] * 50}
+    >>> worst = find_segments(table, "failed").segments[0]
+    >>> worst.description, worst.rows, worst.value
+    ('host = a', 100, 0.5)
+    """
+    options = Options(columns, exclude, depth, top, alpha, sort, distinct, unit)
+    given = check_strength(strength)
+    baseline = check_one_measure(failure, mean, mix, baseline, count=count, labelled=labelled)
+    advance("Reading", 0)
+    scope = options.scope(load(data, per_row=(failure, mean)), where)
+    if mix is not None:
+        if lowest:
+            raise InputError("lowest does not go with mix, whose distance has no direction")
+        observed, names = observe_mix(scope, mix)
+        return _search(observed, Mix(observed.values, names, given), options)
+    if mean is not None:
+        observed = observe_numbers(scope, mean)
+        direction: Direction = "low" if lowest else "high"
+        measure = Mean("mean", observed.values, itemgetter(0), direction, baseline, given)
+        words = f"mean {mean}" if isinstance(mean, str) else "the mean"
+        return _search(observed, measure, options, baseline, lowest, words)
+    observed = observe_failures(scope, failure, count)
+    if checked := read_checked(labelled, failure, truth, weight):
+        return _search_flags(observed, checked, options, baseline, given, lowest)
+    rate = Rate(observed.census.totals, baseline, given, lowest)
+    return _search(observed, rate, options, baseline, lowest)
+
+
+@recorded
+def find_weak_spots(
+    data: Any,
+    truth: Any = None,
+    prediction: Any = None,
+    *,
+    score: Names = None,
+    metric: str | None = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    beta: float = 1.0,
+    columns: Names = None,
+    exclude: Names = None,
+    where: str | None = None,
+    depth: int = 3,
+    top: int = 10,
+    strength: float | Literal["auto"] = "auto",
+    alpha: float = 0.05,
+    sort: Literal["smoothed", "excess"] = "smoothed",
+    baseline: float | None = None,
+    unit: Names = None,
+    lowest: bool = False,
+    distinct: bool = True,
+) -> Segments:
+    """Find the distinct, significant segments in which a model does worst.
+
+    The metrics and their arguments are those of `group_metrics`, and the options those of
+    `find_segments`; `lowest` finds where the model does best. The default metric is accuracy for
+    labels, AUC for scores alone, and MAE for a regression. `bias` is sought in both directions.
+
+    >>> table = {"site": ["a", "b"] * 200, "y": [1] * 400, "y_hat": [1, 0, 1, 1] * 100}
+    >>> worst = find_weak_spots(table, "y", "y_hat", metric="recall").segments[0]
+    >>> worst.description, worst.value
+    ('site = b', 0.5)
+    """
+    options = Options(columns, exclude, depth, top, alpha, sort, distinct, unit)
+    given, beta = check_strength(strength), check_positive("beta", beta)
+    advance("Reading", 0)
+    asked = [] if metric is None else [metric]
+    scope = options.scope(load(data, per_row=(truth, prediction)), where)
+    model = read_predictions(scope, truth, prediction, score, threshold, positive, asked)
+    metric = metric or model.default_metric(by_score=prediction is None and threshold is None)
+    if baseline is not None:
+        baseline = (check_fraction if in_percent(metric) else check_number)("baseline", baseline)
+    model.check_positive([metric])
+    measure = weakness(model, metric, beta, Aims(baseline, given, lowest))
+    words = f"F{beta:g}" if metric == "f1" else noun(metric)
+    return _search(model.observed, measure, options, baseline, lowest, words)
+
+
+def _search_flags(
+    observed: Observations,
+    checked: Checked,
+    options: Options,
+    baseline: float | None,
+    strength: float | None,
+    lowest: bool,
+) -> Segments:
+    table = observed.data
+    barred = {
+        name: "not in the labelled table" for name in table.names if not checked.table.find(name)
+    }
+    barred |= {
+        own: "defines the truth" for name in checked.truth_columns if (own := table.find(name))
+    }
+    flagged, rows = observed.census.totals
+    referee = Referee(checked, float(checked.overall.true(flagged / rows)), baseline, lowest)
+    usual = None if baseline is None else float(checked.overall.flagged(baseline))
+    flags = _search(
+        observed,
+        Rate(observed.census.totals, usual, strength, lowest),
+        # The classifier's faults must not take the places of real segments.
+        replace(options, top=min(options.top + 10, MAX_TOP), barred=barred),
+        usual,
+        lowest,
+        adds=referee.adds,
+    )
+    return referee.correct(flags, options.sort, options.top)
+
+
+def _search(
+    observed: Observations,
+    measure: Measure,
+    options: Options,
+    baseline: float | None = None,
+    lowest: bool = False,
+    words: str = "",
+    adds: Adds | None = None,
+) -> Segments:
+    findings = run(observed, measure, options, adds)
+    totals, is_rate = measure.totals, isinstance(measure, Rate)
+    covered = 0 * totals if findings.covered is None else findings.covered
+    return Segments(
+        measure=measure.name,
+        rows=round(totals[-1]),
+        failures=round(totals[0]) if is_rate else None,
+        overall=measure.overall,
+        baseline=baseline,
+        strength=measure.strength,
+        segments=[Segment(**figures) for figures in findings.segments],
+        giveaways=[Segment(**figures) for figures in findings.giveaways],
+        skipped=findings.skipped,
+        found=findings.found,
+        more=findings.more,
+        exhaustive=findings.exhaustive,
+        covered_rows=round(covered[-1]),
+        covered_failures=round(covered[0]) if is_rate else None,
+        left_out=observed.census.left_out,
+        null_conditions=observed.census.null_conditions,
+        _noun=words,
+        _lowest=lowest,
+        _searched=findings.searched,
+        _labels=findings.labels,
+        _cases=float(totals[1]) if is_rate else 0.0,
+        _stories=findings.explanations,
+    )

@@ -1,0 +1,248 @@
+"""The new and the labelled table as batches of arrays, with one set of classes and of groups."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from truerate.arrays import Bools, Floats, Ints
+from truerate.batches.base import Batches
+from truerate.data.load import load
+from truerate.data.per_row import numbers, per_row
+from truerate.data.table import Names, Table
+from truerate.errors import InputError, listing
+from truerate.features.grouping import Grouping, group_together
+from truerate.outcomes.labels import LabelColumn, Labels, Spelled, name_the_positive, read_labels
+from truerate.outcomes.predictions import check_output
+from truerate.outcomes.scores import (
+    Extent,
+    by_class,
+    choose_threshold,
+    labels_from,
+    read_scores,
+    score_extents,
+)
+
+MAX_GROUPS, MAX_CLASSES = 10_000, 50
+
+
+@dataclass(frozen=True)
+class Sample:
+    group: Ints
+    predicted: Ints
+    truth: Ints | None
+    """−1 where it is not known."""
+    scores: Floats | None
+    """Shape (score columns, rows)."""
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.predicted)
+
+    @property
+    def true(self) -> Ints:
+        assert self.truth is not None
+        return self.truth
+
+    @property
+    def scored(self) -> Floats:
+        assert self.scores is not None
+        return self.scores
+
+    def only(self, keep: Bools) -> "Sample":
+        if keep.all():
+            return self
+        fields = vars(self).items()
+        return replace(self, **{name: own[..., keep] for name, own in fields if own is not None})
+
+    def __add__(self, other: "Sample") -> "Sample":
+        fields = (name for name, own in vars(self).items() if own is not None)
+        return replace(
+            self, **{n: np.concatenate([vars(self)[n], vars(other)[n]], -1) for n in fields}
+        )
+
+
+@dataclass(frozen=True)
+class Samples:
+    new: Batches[Sample]
+    labelled: Batches[Sample] | None
+    has_truth: bool
+    """Whether the new table has a column for it."""
+    scores: Extent | None
+    labels: Labels
+    keys: pl.DataFrame
+    """The groups of both tables. A labelled table without the `by` columns is one more, unnamed."""
+    left_out: dict[str, int]
+
+    @property
+    def groups(self) -> int:
+        return max(self.keys.height, 1) + 1
+
+
+class _Seen(NamedTuple):
+    rows: int
+    labels: dict[str, Spelled]
+    scores: dict[str, Extent]
+    weight: float
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """What one of the two tables is read for."""
+
+    labels: dict[str, LabelColumn]
+    scores: list[str]
+    weight: str | None
+    by: list[str] | None
+
+    @property
+    def names(self) -> list[str]:
+        labels = (name for own in self.labels.values() for name in own.given.columns)
+        return [*labels, *self.scores, *([self.weight] if self.weight else ()), *(self.by or ())]
+
+    def seen(self, table: Table) -> _Seen:
+        labels = {role: own.found(table)[0] for role, own in self.labels.items()}
+        weight = read_weights(table, self.weight).sum() if self.weight else 0.0
+        return _Seen(table.height, labels, score_extents(table, self.scores), weight)
+
+
+def read_samples(
+    new: Any,
+    labelled: Any,
+    truth: str | None,
+    prediction: str | None,
+    score: Names,
+    threshold: float | None,
+    by: Names,
+    weight: str | None,
+    positive: Any,
+) -> Samples:
+    check_output(prediction, score, threshold)
+    if labelled is not None and truth is None:
+        raise InputError("name the labelled table's true labels with truth")
+    if labelled is None and weight is not None:
+        raise InputError("weight is a column of the labelled table, and none was given")
+    given = {"truth": truth, "prediction": prediction}
+    tables = {"new": load(new, "new", given.values())}
+    if labelled is not None:
+        tables = {"labelled": load(labelled, "labelled", given.values()), **tables}
+    keyed = tables["new"].resolve_all(by, "by")
+
+    columns, batches, seen = {}, {}, {}
+    for name, data in tables.items():
+        optional = name == "new" and labelled is not None and data.find(truth) is None
+        columns[name] = own = _Columns(
+            {
+                role: LabelColumn(
+                    f"the {name} table's {role}",
+                    per_row(data, column, f"{role}, in the {name} table"),
+                )
+                for role, column in given.items()
+                if column is not None and not (optional and role == "truth")
+            },
+            data.resolve_all(score, f"score, in the {name} table"),
+            data.resolve(weight, "weight") if name == "labelled" and weight is not None else None,
+            data.spelling(keyed),
+        )
+        batches[name] = data.select(own.names).batches(own.names)
+        seen[name] = batches[name].sum(own.seen)
+    spelled = [
+        (columns[name].labels[role].role, own.labels[role])
+        for role in given
+        for name, own in seen.items()
+        if role in own.labels
+    ]
+    if not spelled:
+        raise InputError("name the column of true labels with truth")
+    labels = read_labels(spelled, positive)
+    _check_classes(labels)
+    extent, cut = None, 0.0
+    if score is not None:
+        columns = {
+            n: replace(own, scores=by_class(own.scores, labels)) for n, own in columns.items()
+        }
+        # One rule for both tables, though only one of them may show what kind of scores these are.
+        extent = sum(
+            (seen[n].scores[c] for n, own in columns.items() for c in own.scores), Extent()
+        )
+        if prediction is None:
+            cut = choose_threshold(len(columns["new"].scores), extent, threshold)
+
+    groupings = group_together({n: (batches[n], own.by) for n, own in columns.items()}, keyed)
+    if (keys := groupings["new"].keys).height > MAX_GROUPS:
+        raise InputError(f"by makes {keys.height:,} groups; shares take at most {MAX_GROUPS:,}")
+    samples, left_out = {}, {"labelled": 0}
+    for name, found in seen.items():
+        read = partial(
+            _sample,
+            columns[name],
+            labels,
+            cut,
+            groupings[name],
+            name == "labelled",
+            found.weight / found.rows,
+        )
+        samples[name] = batches[name].map(read).kept()
+        if not (rows := samples[name].total(len)):
+            raise InputError(f"no row of the {name} table has all the values that are needed")
+        left_out[name] = found.rows - rows
+    if (known := samples.get("labelled")) is not None:
+        _check_labelled(known, labels)
+    has_truth = "truth" in columns["new"].labels
+    return Samples(samples["new"], known, has_truth, extent, labels, keys, left_out)
+
+
+def _sample(
+    columns: _Columns,
+    labels: Labels,
+    threshold: float,
+    grouping: Grouping,
+    needs_truth: bool,
+    mean_weight: float,
+    table: Table,
+) -> Sample | None:
+    """The rows that have all they need, if there are any."""
+    codes = {role: labels.codes(own, table) for role, own in columns.labels.items()}
+    scores = read_scores(table, columns.scores) if columns.scores else None
+    if "prediction" not in codes and scores is not None:
+        codes["prediction"] = labels_from(scores, threshold)
+    weights = read_weights(table, columns.weight) / (mean_weight or 1) if columns.weight else None
+    keep = codes["prediction"] >= 0
+    if scores is not None:
+        keep &= ~np.isnan(scores).any(axis=0)
+    if needs_truth:
+        keep &= codes["truth"] >= 0
+    if weights is not None:
+        keep &= weights > 0
+    group = grouping.place(table).astype(np.int32)
+    sample = Sample(group, codes["prediction"], codes.get("truth"), scores, weights).only(keep)
+    return sample if len(sample) else None
+
+
+def _check_classes(labels: Labels) -> None:
+    if len(labels.classes) < 2:
+        raise InputError(f"every label is {labels.classes[0]!r}; shares need two classes or more")
+    if len(labels.classes) > MAX_CLASSES:
+        raise InputError(
+            f"there are {len(labels.classes)} classes; shares take at most {MAX_CLASSES}"
+        )
+    if len(labels.classes) == 2 and labels.positive is None:
+        raise name_the_positive(labels)
+
+
+def _check_labelled(labelled: Batches[Sample], labels: Labels) -> None:
+    seen = labelled.sum(lambda own: np.bincount(own.true, minlength=len(labels.classes)))
+    if absent := [own for own, rows in zip(labels.classes, seen, strict=True) if not rows]:
+        raise InputError(
+            f"no labelled row has the true class {listing(absent)}, so it is not known how the"
+            " classifier treats that class; label some rows of every class"
+        )
+
+
+def read_weights(table: Table, name: str) -> Floats:
+    weights = numbers(table.column(name), "weight")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f'weight column "{name}" must hold a number of 0 or more in every row')
+    return weights

@@ -1,0 +1,146 @@
+"""Turns rows into what each method needs: tallies of labels, or of a signal made from scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from truerate.analyses.shares.samples import Sample
+from truerate.arrays import Floats, Ints
+from truerate.batches.base import Batches
+from truerate.errors import InputError
+from truerate.outcomes.scores import Extent
+from truerate.stats.calibration import calibrate
+from truerate.stats.correction import Tally, inverted
+from truerate.stats.mixture import Fit, climb, fit_of
+
+MAX_CALIBRATED = 5_000_000
+_EVENED = 0.5
+
+
+@dataclass(frozen=True)
+class Signal:
+    new: Tally
+    """Shape (groups, classes)."""
+    labelled: Tally
+    """Shape (groups, true classes, classes)."""
+
+
+def tally_new(rows: Sample, signal: Floats | Ints, groups: int, classes: int) -> Tally:
+    if rows.group.any():
+        return Tally.of_rows(signal, rows.group, None, (groups, classes))
+    only = Tally.of_rows(signal, rows.group, None, (1, classes))
+    return Tally(*(np.pad(own, ((0, groups - 1), (0, 0))) for own in vars(only).values()))
+
+
+def tally_labelled(rows: Sample, signal: Floats | Ints, groups: int, classes: int) -> Tally:
+    cell = rows.group * classes + rows.true
+    return Tally.of_rows(signal, cell, rows.weights, (groups, classes, classes))
+
+
+class Scores:
+    """Both tables' scores, calibrated on the labelled rows, which are held in memory for that."""
+
+    def __init__(
+        self,
+        new: Batches[Sample],
+        labelled: Batches[Sample],
+        rows: int,
+        extent: Extent,
+        groups: int,
+        classes: int,
+    ) -> None:
+        if rows > MAX_CALIBRATED and not labelled.whole:
+            raise InputError(
+                f"scores are calibrated on at most {MAX_CALIBRATED:,} labelled rows, and there are"
+                f" {rows:,}; pass a random sample of them as labelled"
+            )
+        known = labelled.sum(lambda own: own)
+        self.groups, self.classes, self._extent = groups, classes, extent
+        self._raw = new, known
+        logits = partial(_logits, extent.are_probabilities)
+        weights = np.ones(rows) if known.weights is None else known.weights
+        calibration = calibrate(logits(known.scored), known.true, weights)
+
+        def posteriors(prior: Floats, scores: Floats) -> Floats:
+            return calibration.posteriors(logits(scores), prior)
+
+        even = partial(posteriors, np.full(classes, 1 / classes))
+        rates = tally_labelled(known, even(known.scored), groups, classes).pooled().means().mean
+        total = new.sum(lambda own: even(own.scored).sum(axis=1))
+        guess = np.nan_to_num(total / total.sum() @ inverted(rates), nan=1 / classes).clip(0.01, 1)
+        # Posteriors at these shares give the least variance: they lean away from the classes whose
+        # mean is least well known. Any other choice would be just as unbiased.
+        noise = guess**2 / np.bincount(known.true, minlength=classes) + guess / total.sum()
+        # Of many classes, a rare one's posterior would be too faint to measure its rates by.
+        evened = _EVENED * (classes > 2)
+        self.prior: Floats = (1 - evened) * noise / noise.sum() + evened / classes
+        self._posteriors = convert = partial(posteriors, self.prior)
+        self.new = new.map(lambda own: replace(own, scores=convert(own.scored)))
+        self.labelled = replace(known, scores=convert(known.scored))
+        """With `new`, the rows with their posteriors in place of their scores."""
+
+    def weighted(self) -> Signal:
+        """The scores as they are."""
+        if self.classes == 2:
+            return self._signal(*self._raw, partial(_stretched, self._extent))
+        if not self._extent.are_probabilities:
+            return self.calibrated()
+        return self._signal(*self._raw, lambda own: (own + 1e-12) / (own + 1e-12).sum(axis=0))
+
+    def calibrated(self) -> Signal:
+        if self.classes > 2:
+            return self._signal(self.new, self.labelled, lambda own: own)
+        ends = self._posteriors(np.array([[self._extent.low, self._extent.high]]))
+        return self._signal(self.new, self.labelled, partial(_stretched, Extent.of(ends[1])))
+
+    def most_likely(self, starts: dict[int, Floats]) -> dict[int, Floats]:
+        """These groups' maximum-likelihood shares. Their steps share the passes over the data."""
+        scale, by_group = 1 / self.prior, self.new.map(_by_group).kept()
+        climbs = {group: climb(own) for group, own in starts.items()}
+        tried, found = {group: next(own) for group, own in climbs.items()}, {}
+        while tried:
+            for group, fit in by_group.sum(partial(_fits, scale, dict(tried))).items():
+                try:
+                    tried[group] = climbs[group].send(fit)
+                except StopIteration as finished:
+                    found[group] = finished.value
+                    del tried[group]
+        return found
+
+    def _signal(
+        self, new: Batches[Sample], labelled: Sample, signal: Callable[[Floats], Floats]
+    ) -> Signal:
+        shape = self.groups, self.classes
+        return Signal(
+            new.sum(lambda own: tally_new(own, signal(own.scored), *shape)),
+            tally_labelled(labelled, signal(labelled.scored), *shape),
+        )
+
+
+def _logits(are_probabilities: bool, scores: Floats) -> Floats:
+    two_classes = len(scores) == 1
+    if are_probabilities:
+        scores = scores.clip(1e-9, 1 - 1e-9)
+        scores = np.log(scores / (1 - scores)) if two_classes else np.log(scores, out=scores)
+    return np.vstack([np.zeros_like(scores), scores]) if two_classes else scores
+
+
+def _stretched(extent: Extent, scores: Floats) -> Floats:
+    """Signals that fill 0 to 1. That changes no estimate, and puts the prior where scores can
+    be."""
+    scaled = (scores[-1] - extent.low) / (extent.high - extent.low or 1)
+    return np.array([1 - scaled, scaled])
+
+
+def _by_group(rows: Sample) -> dict[int, Floats]:
+    sizes, likelihoods = np.bincount(rows.group), rows.scored.T
+    if len(sizes) > 1:
+        likelihoods = likelihoods[np.argsort(rows.group, kind="stable")]
+    parts = enumerate(np.split(likelihoods, np.cumsum(sizes)[:-1]))
+    return {group: own for group, own in parts if len(own)}
+
+
+def _fits(scale: Floats, tried: dict[int, Floats], rows: dict[int, Floats]) -> dict[int, Fit]:
+    return {g: fit_of(rows[g], scale, None, shares) for g, shares in tried.items() if g in rows}

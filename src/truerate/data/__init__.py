@@ -1,0 +1,1 @@
+"""Frames, files, logs and Spark tables as batches of typed columns."""

@@ -1,0 +1,128 @@
+"""Text as dates and timestamps."""
+
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from truerate.data.arrow import zone_at
+from truerate.data.files.formats import (
+    BEFORE_CLOCK,
+    CLOCK,
+    CLOCKS,
+    DATES,
+    WEEKDAY,
+    ZONE,
+    DateFormat,
+)
+
+
+def readings(text: pl.Series) -> dict[str | None, pl.Series]:
+    """The column under each order of day and month that fits every value.
+
+    Times with a zone come as their clock and its minutes ahead of UTC, for `zoned` to finish.
+    """
+    first = str(text.first(ignore_nulls=True))
+    found: dict[str | None, pl.Series] = {}
+    for spelling in DATES:
+        if re.match(_whole(spelling), first) and (moments := _read(text, spelling)) is not None:
+            found.setdefault(spelling.order, moments)
+    return found
+
+
+def _whole(spelling: DateFormat) -> str:
+    time = f"{BEFORE_CLOCK}(?P<clock>{CLOCK}) ?(?P<zone>{ZONE})?"
+    return f"^{WEEKDAY}?(?P<date>{spelling.pattern})(?:{time})?$"
+
+
+def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
+    if spelling is DATES[0] and (quick := _as_programs_write(text)) is not None:
+        return quick
+    if spelling.format == "%d/%B/%Y" and (quick := _as_servers_write(text)) is not None:
+        return quick
+    parts = text.str.extract_groups(_whole(spelling)).struct.unnest()
+    dates = parts["date"].str.to_date(spelling.format, strict=False)
+    if dates.null_count() > text.null_count():
+        return None
+    if parts["clock"].null_count() == len(text):
+        return dates
+    clock = (
+        parts["clock"].str.replace(",", ".", literal=True).str.replace(r" ?([AaPp][Mm])", " ${1}")
+    )
+    times = clock.str.to_time(CLOCKS[0], strict=False)
+    for other in CLOCKS[1:]:
+        if times.null_count() > clock.null_count():
+            times = times.fill_null(clock.str.to_time(other, strict=False))
+    if times.null_count() > clock.null_count():
+        return None
+    moments = dates.cast(pl.Datetime("us")) + (times.to_physical().fill_null(0) // 1000).cast(
+        pl.Duration("us")
+    )
+    return _with_zones(moments, parts["zone"])
+
+
+def _as_servers_write(text: pl.Series) -> pl.Series | None:
+    """10/Oct/2024:13:55:36 -0700, as in an access log."""
+    moments = text.str.head(20).str.to_datetime(
+        "%d/%b/%Y:%H:%M:%S", time_unit="us", strict=False, cache=False
+    )
+    zones = text.str.slice(21)
+    if (
+        moments.null_count() > text.null_count()
+        or not zones.unique().str.contains(r"^[+-]\d{4}$").all()
+    ):
+        return None
+    return _with_zones(moments, zones)
+
+
+def _with_zones(clock: pl.Series, zones: pl.Series) -> pl.Series:
+    if not (minutes := {zone: _minutes(zone) for zone in zones.drop_nulls().unique()}):
+        return clock
+    return _with_offsets(clock, zones.replace_strict(minutes, default=None, return_dtype=pl.Int16))
+
+
+def _as_programs_write(text: pl.Series) -> pl.Series | None:
+    """ISO 8601 in one shape throughout, with no offset, needs no regular expression."""
+    first = str(text.first(ignore_nulls=True))
+    if (utc := first.endswith("Z")) or len(first) > 10:
+        shape = f"%Y-%m-%d{'T' if 'T' in first else ' '}%H:%M:%S{'%.f' * ('.' in first)}{'Z' * utc}"
+        moments = text.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
+    else:
+        moments = text.str.to_date("%Y-%m-%d", strict=False)
+    if moments.null_count() > text.null_count():
+        return None
+    return _with_offsets(moments, pl.zeros(len(text), pl.Int16, eager=True)) if utc else moments
+
+
+def _with_offsets(clock: pl.Series, ahead: pl.Series) -> pl.Series:
+    return pl.DataFrame({"clock": clock, "ahead": ahead}).to_struct()
+
+
+def offsets_in(reading: pl.Series) -> frozenset[int]:
+    return frozenset(
+        reading.struct["ahead"].drop_nulls().unique() if reading.dtype == pl.Struct else ()
+    )
+
+
+def zone_of(offsets: Collection[int]) -> str | None:
+    """One offset is kept. Two that are an hour apart are summer time, and the clock is kept as it
+    stands. Times from several zones are brought to UTC."""
+    if len(offsets) == 1:
+        return zone_at(*offsets)
+    return None if not offsets or (len(offsets), max(offsets) - min(offsets)) == (2, 60) else "UTC"
+
+
+def zoned(reading: pl.Series, offsets: Collection[int]) -> pl.Series:
+    """`offsets` are those of the whole column. A time without one is given the least."""
+    has_offsets = reading.dtype == pl.Struct
+    clock = (reading.struct["clock"] if has_offsets else reading).cast(pl.Datetime("us"))
+    if (zone := zone_of(offsets)) is None:
+        return clock
+    ahead = reading.struct["ahead"] if has_offsets else pl.Series([None], dtype=pl.Int16)
+    shift = (ahead.fill_null(min(offsets)).cast(pl.Int64) * 60_000_000).cast(pl.Duration("us"))
+    return (clock - shift).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+
+
+def _minutes(zone: str) -> int:
+    digits = re.sub(r"\D", "", zone).ljust(4, "0")
+    return (int(digits[:2]) * 60 + int(digits[2:])) * (-1 if zone.startswith("-") else 1)

@@ -1,0 +1,124 @@
+"""Text logs: access logs, logfmt, and any other through a pattern."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from truerate.data.files.lines import Skips, split_lines
+from truerate.data.source import MAX_COLUMNS
+from truerate.errors import InputError, first_line
+from truerate.threads import spread, workers
+
+_CELLS_A_CHARACTER = 4
+
+_QUOTED = r'(?:[^"\\]|\\.)*'
+_AFTER_CLIENT = (
+    r" [^ ]+ (?P<user>[^ ]+) \[(?P<time>[^\]]+)\]"
+    rf' "(?P<request>{_QUOTED})" (?P<status>[0-9]{{3}}) (?P<bytes>[0-9]+|-)'
+    rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: (?P<extra>.*))?$'
+)
+# A virtual host may come first, and the proxies that forwarded a request after its client.
+ACCESS = r"^(?:(?P<host>[^ ,]+) )?(?P<client>[^ ,]+)(?:, ?[^ ,]+)*" + _AFTER_CLIENT
+_PLAIN_ACCESS = r"^(?P<client>[^ ,]+)" + _AFTER_CLIENT
+_PAIR = rf'[^\s="]+=(?:"{_QUOTED}"|[^\s"]*)'
+LOGFMT = rf'^\s*{_PAIR}(?:\s+(?:{_PAIR}|[^\s="]+))*\s+{_PAIR}(?:\s+[^\s="]+)*\s*$'
+
+
+def share_matching(head: list[str], pattern: str) -> float:
+    return float(pl.Series(head, dtype=pl.String).str.contains(pattern).sum()) / max(len(head), 1)
+
+
+def read_pattern(text: str, pattern: str, skips: Skips) -> pl.DataFrame:
+    try:
+        names = list(re.compile(pattern).groupindex)
+        pl.Series([""]).str.contains(pattern)
+    except (re.error, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"the pattern cannot be used ({first_line(error)}); look-around and back-references are"
+            " not supported"
+        ) from error
+    if not names:
+        raise InputError(r"the pattern names no column; name each group, as in (?P<status>\d+)")
+    lines = split_lines(text)
+    frame = _groups(lines, pattern, names)
+    parsed = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & (lines != "")
+    skips.unparsed(lines, parsed, "matched by the pattern", text)
+    return frame.filter(parsed)
+
+
+def _groups(lines: pl.Series, pattern: str, names: Iterable[str]) -> pl.DataFrame:
+    size = -(-len(lines) // workers(20 * len(lines))) or 1
+    parts = [lines.slice(start, size) for start in range(0, len(lines) or 1, size)]
+    groups = pl.concat(spread(lambda own: own.str.extract_groups(pattern), parts, 20 * len(lines)))
+    return pl.DataFrame([groups.struct.field(name) for name in names])
+
+
+def read_access_log(text: str, skips: Skips) -> pl.DataFrame:
+    """The common and combined formats of nginx and Apache. Further fields go into `extra`."""
+    lines = split_lines(text)
+    # The plain pattern never has to back up, which is several times faster.
+    frame = _groups(lines, _PLAIN_ACCESS, re.compile(_PLAIN_ACCESS).groupindex)
+    frame = frame.with_columns(host=pl.lit(None, pl.String))
+    if len(others := frame["time"].is_null().arg_true()):
+        found = _groups(lines.gather(others), ACCESS, frame.columns)
+        frame = pl.DataFrame([own.scatter(others, found[own.name]) for own in frame])
+    skips.unparsed(lines, frame["time"].is_not_null(), "access-log lines", text)
+    frame = frame.drop_nulls("time")
+    method, target = (pl.col("request").str.splitn(" ", 2).struct[at] for at in range(2))
+    protocol: Any = pl.when(target.str.tail(9).str.starts_with(" HTTP/")).then(target.str.tail(8))
+    protocol = protocol.when(target.str.tail(7).str.starts_with(" HTTP/")).then(target.str.tail(6))
+    path = target.str.strip_suffix((" " + protocol).fill_null(""))
+    frame = frame.select(
+        "time",
+        pl.col("host", "client", "user").replace("-", None),
+        pl.when(target.is_not_null()).then(method).alias("method"),
+        path.str.splitn("?", 2).struct[0].alias("path"),
+        protocol.alias("protocol"),
+        "status",
+        pl.col("bytes").replace("-", "0"),
+        pl.col("referrer", "agent", "extra").replace("-", None),
+    )
+    optional = ("host", "user", "referrer", "agent", "extra")
+    return frame.drop(
+        own.name for own in frame if own.name in optional and own.null_count() == len(own)
+    )
+
+
+def read_logfmt(text: str, skips: Skips) -> pl.DataFrame:
+    lines = split_lines(text)
+    parsed = lines.str.contains(rf'^\s*(?:{_PAIR}|[^\s="]+)(?:\s+(?:{_PAIR}|[^\s="]+))*\s*$')
+    parsed &= lines.str.contains(r'^\s*[^\s="]+=')
+    skips.unparsed(lines, parsed, "logfmt", text)
+    pair, value = pl.col("line").str.splitn("=", 2).struct, pl.col("value")
+    unquoted = value.str.slice(1, value.str.len_chars() - 2).str.replace_all(r'\\(["\\])', "${1}")
+    pairs = (
+        lines.filter(parsed)
+        .str.extract_all(rf'{_PAIR}|[^\s="]+')
+        .to_frame()
+        .with_row_index("row")
+        .explode("line")
+        # A key by itself is a flag that is set.
+        .select("row", key=pair[0], value=pair[1].fill_null("true"))
+        .with_columns(value=pl.when(value.str.starts_with('"')).then(unquoted).otherwise(value))
+    )
+    check_keys(pairs["key"].n_unique(), len(lines), len(text))
+    blank = pl.Series([None], dtype=pl.String).new_from_index(0, int(parsed.sum()))
+    return pl.DataFrame(
+        [
+            blank.clone().scatter(last["row"], last["value"]).alias(str(key))
+            for (key,), own in pairs.partition_by("key", as_dict=True).items()
+            for last in [own.filter(own["row"].is_last_distinct())]
+        ]
+    )
+
+
+def check_keys(keys: int, rows: int = 0, characters: int = 0) -> None:
+    """Every key becomes a column of every row, which must not be far larger than their text."""
+    if keys > MAX_COLUMNS or keys * rows > max(_CELLS_A_CHARACTER * characters, 20_000_000):
+        raise InputError(
+            f"it has over {keys - 1:,} different keys, and the limit is {MAX_COLUMNS:,} or"
+            f" {_CELLS_A_CHARACTER} for each character of an average line; ids may have been"
+            " used as keys"
+        )

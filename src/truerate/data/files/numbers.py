@@ -1,0 +1,88 @@
+"""Text as numbers."""
+
+import re
+
+import polars as pl
+
+from truerate.data.files.formats import ADDRESS, CODE, CURRENCY, NUMBERS, NumberFormat
+
+
+def plain_numbers(text: pl.Series) -> pl.Series | None:
+    """As programs write them, which is quick to read. None unless every value is one."""
+    head = text.head(100).drop_nulls()
+    for dtype in (pl.Int64, pl.Float64):
+        if head.cast(dtype, strict=False).null_count():
+            continue
+        numbers = text.cast(dtype, strict=False)
+        if numbers.null_count() == text.null_count() and not _holds_codes(text, numbers):
+            return numbers
+    return None
+
+
+def shows_point(text: pl.Series) -> bool:
+    """Of plain numbers: whether some point cannot be marking thousands."""
+    return not all(re.fullmatch(f"[+-]?{NUMBERS[1].pattern}", own) for own in text.drop_nulls())
+
+
+def units(column: pl.Series) -> frozenset[str]:
+    """Its currency and percent signs, and "" for a number without one that is no share."""
+    if column.dtype.is_numeric():
+        return frozenset(
+            () if all(own.is_between(0, 1).all() for own in (column.head(100), column)) else [""]
+        )
+    signs = column.str.extract(f"({CURRENCY}|%)")
+    shares = column.filter(signs.is_null()).str.contains(r"^(0([.,]\d+)?|1)$").all()
+    return frozenset([*signs.drop_nulls().unique(), *[""] * (not shares)])
+
+
+def clash(found: frozenset[str]) -> bool:
+    """Whether numbers in these units cannot be one column."""
+    return len(found - {""}) > 1 or found >= {"%", ""}
+
+
+def readings(text: pl.Series) -> dict[str, pl.Series]:
+    """The numbers under each decimal mark that fits every value."""
+    # One look at the first value spares words all the patterns below, which are slow to compile.
+    if re.search("[A-DF-Za-df-z:/]", str(text.first(ignore_nulls=True))):
+        return {}
+    if clash(units(text)) or text.str.contains(ADDRESS).all():
+        return {}
+    bare = (
+        text.str.replace("−", "-", literal=True)
+        .str.replace(rf"\s*{CURRENCY}\s*", "")
+        .str.replace(r"^\((.+)\)$", "-${1}")
+    )
+    percent, bare = bare.str.ends_with("%"), bare.str.replace(r"\s*%$", "")
+    found = {own.decimal: _read(bare, own) for own in NUMBERS}
+    if percent.any():
+        # Shifting the exponent gives exactly what the same share gives when written as a fraction.
+        found = {
+            mark: None
+            if own is None
+            else (own.cast(pl.String) + "e-2")
+            .cast(pl.Float64, strict=False)
+            .zip_with(percent.fill_null(False), own.cast(pl.Float64))
+            for mark, own in found.items()
+        }
+    return {mark: own for mark, own in found.items() if own is not None}
+
+
+def _read(text: pl.Series, spelling: NumberFormat) -> pl.Series | None:
+    if not text.str.contains(f"^[+-]?{spelling.pattern}$").all():
+        return None
+    return plain_numbers(
+        text.str.replace_all(spelling.thousands, "").str.replace(",", ".", literal=True)
+    )
+
+
+def _holds_codes(text: pl.Series, numbers: pl.Series) -> bool:
+    """01234 is a code, and so is a whole number too long for 64 bits."""
+    if (
+        re.search(CODE, "\n".join(text.head(200).drop_nulls().to_list()), re.MULTILINE)
+        or ((text >= "00") & (text < "0:")).any()
+    ):
+        return True
+    ends = (numbers.min(), numbers.max())
+    if not any(isinstance(end, float) and abs(end) >= 2**63 for end in ends):
+        return False
+    return text.filter(numbers.abs() >= 2**63).str.contains(r"^-?\d+$").any()

@@ -1,0 +1,1 @@
+"""A column's summary, the conditions that it offers, and each row's code."""

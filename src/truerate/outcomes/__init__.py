@@ -1,0 +1,1 @@
+"""What each row contributes: a failure, a number, a category or a model's prediction."""

@@ -1,0 +1,121 @@
+"""The rows that are analysed, and the numbers that each of them adds to a measure."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.arrays import Bools, Floats
+from truerate.batches.base import Batches
+from truerate.data import sql
+from truerate.data.source import Data
+from truerate.data.table import Table
+from truerate.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One batch."""
+
+    table: Table
+    values: Floats
+    """Shape (numbers, rows); NaN where a row lacks one, until the batch is `complete`."""
+    weights: Floats | None = None
+    """How many cases each row stands for, if the rows are totals."""
+    null_conditions: Bools | None = None
+    spellings: frozenset[str] = frozenset()
+    """Of a yes/no column of text. Each batch's may pass where all together do not."""
+
+
+class Census(NamedTuple):
+    rows: int
+    left_out: int
+    null_conditions: int
+    totals: Floats
+    spellings: frozenset[str]
+
+
+class Scope:
+    """The data that one call reads: the rows that meet `where`, in the columns that it needs."""
+
+    def __init__(self, data: Data, where: str | None, others: Iterable[str] = ()) -> None:
+        """`others` are the columns that it needs beyond those of its measure."""
+        self.data, self.where, self.others = data, where, list(others)
+        self._filtering = sql.condition_columns(data, where, "where")
+
+    def selected(self, defining: Iterable[str]) -> Data:
+        return self.data.select([*defining, *self._filtering, *self.others])
+
+    def tables(self, selected: Data, columns: Iterable[str]) -> Batches[Table]:
+        """A batch in which no row meets `where` is dropped."""
+        batches, where = selected.batches([*columns, *self._filtering]), self.where
+        if where is None:
+            return batches
+
+        def meeting(table: Table) -> Table | None:
+            keep = table.once(("where", where), lambda: sql.holds(table, where, "where"))
+            return table.filter(keep) if keep.any() else None
+
+        return batches.map(meeting)
+
+    def no_rows(self) -> InputError:
+        return InputError(
+            f'where: no row meets "{self.where}"' if self.where else "there are no rows"
+        )
+
+
+class Observations:
+    """All batches. Making it takes one pass, over the measure's columns alone."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        selected: Data,
+        set_aside: dict[str, str],
+        observe: Callable[[Table], Observed],
+    ) -> None:
+        """`set_aside` holds the columns that `observe` reads, each with its reason."""
+        self.data, self.set_aside = scope.data, set_aside
+        self._scope, self._selected, self._observe = scope, selected, observe
+        self._first = self._completed(())
+        if (census := self._first.total(lambda own: own[1])) is None:
+            raise scope.no_rows()
+        if not census.rows:
+            named = listing(set_aside) or "failure"
+            raise InputError(f"no row can be analysed: each one lacks a value in {named}")
+        self.census = census
+
+    def batches(self, columns: Iterable[str] = ()) -> Batches[Observed]:
+        """Their tables hold these further columns."""
+        completed = self._first if self._first.whole else self._completed(columns)
+        return completed.map(lambda own: own[0] if own[1].rows else None)
+
+    def tables(self, columns: Iterable[str]) -> Batches[Table]:
+        return self.batches(columns).map(lambda own: own.table)
+
+    @property
+    def values(self) -> Batches[Floats]:
+        return self.batches().map(lambda own: own.values)
+
+    def _completed(self, columns: Iterable[str]) -> Batches[tuple[Observed, Census]]:
+        tables, observe = (
+            self._scope.tables(self._selected, [*self.set_aside, *columns]),
+            self._observe,
+        )
+        return tables.map(lambda table: _complete(observe(table)))
+
+
+def _complete(own: Observed) -> tuple[Observed, Census]:
+    """Only the rows that have every number."""
+    keep = np.asarray(~np.isnan(own.values).any(axis=0))
+    left_out = len(keep) - np.count_nonzero(keep)
+    nulls = 0 if own.null_conditions is None else np.count_nonzero(own.null_conditions & keep)
+    if own.weights is not None:
+        keep &= own.weights > 0
+    if not keep.all():
+        weights = None if own.weights is None else own.weights[keep]
+        values = own.values.compress(keep, axis=1)
+        own = replace(own, table=own.table.filter(keep), values=values, weights=weights)
+    totals = own.values.sum(axis=1)
+    return own, Census(own.table.height, int(left_out), int(nulls), totals, own.spellings)

@@ -1,0 +1,208 @@
+"""Which segments are counted directly, and the budget for them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.arrays import Floats, Ints
+from truerate.counting.batch import Condition, Rule
+from truerate.counting.tables import Layout, offsets
+from truerate.features.feature import FEW_VALUES, Bins, Feature, spans_of
+from truerate.search.penalties import MAX_LISTED, FeaturePenalties, Penalties
+
+GRID_AT_DEPTH = {1: 128, 2: 24, 3: 8}
+"""Into how many bins an ordered feature is cut, by the number of conditions."""
+
+SHORT_RUNS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
+"""Alone, a feature is also tried in runs of this many fine bins, which finds a short outage."""
+
+MAX_SCANNED_LIST = 52
+"""The scan tries lists on features of up to this many values: the bits that a float holds."""
+_NO_LISTS = np.full(MAX_LISTED + 1, np.inf)
+
+_MANY_VALUES = 20
+
+# The budget of each depth.
+MAX_CELLS = 6_000_000
+MAX_CANDIDATES = 100_000_000
+MIN_TABLES, MAX_TABLES, TABLE_ROWS = 2_600, 30_000, 2_500_000_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A feature's codes merged into bins, and the runs of bins that are tried as conditions."""
+
+    feature: int
+    bounds: Ints
+    """The first code of each bin, and one past the last code."""
+    low: Ints
+    high: Ints
+    penalties: Floats
+    list_penalties: Floats
+    """The penalty of a list of 0, 1, 2 … bins; infinite if the scan makes no such list."""
+    values: int
+
+    @property
+    def lookup(self) -> tuple[int, Ints]:
+        return self.feature, np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    def condition(self, option: int) -> Condition:
+        """A negative option is a list: minus the number with a bit set for each of its codes."""
+        if option < 0:
+            codes = (code for code in range(MAX_SCANNED_LIST) if -option >> code & 1)
+            return Condition(self.feature, spans_of(codes))
+        span = int(self.bounds[self.low[option]]), int(self.bounds[self.high[option]])
+        return Condition(self.feature, (span,))
+
+
+class Options(NamedTuple):
+    """Every axis's options end to end, for kernels. The padding axis has one, which is free."""
+
+    starts: Ints
+    low: Ints
+    high: Ints
+    penalties: Floats
+    cheapest: Floats
+    list_penalties: Floats
+    """Shape (axes, list lengths)."""
+    values: Ints
+    """Each axis's bins, not counting that of missing values."""
+
+
+class Plan:
+    """Count tables of one depth, and the candidates inside them."""
+
+    def __init__(self, axes: Sequence[Axis], tables: Ints) -> None:
+        """`tables` has shape (tables, depth) and holds positions in `axes`."""
+        self.axes, self.depth = axes, int(tables.shape[1])
+        lookups = [axis.lookup for axis in axes]
+        self.layout = Layout.of(lookups, np.pad(tables + 1, ((0, 0), (3 - self.depth, 0))))
+        self.options = Options(
+            offsets([1, *(len(axis.low) for axis in axes)]),
+            np.concatenate([np.zeros(1, np.uint32), *(axis.low for axis in axes)]),
+            np.concatenate([np.ones(1, np.uint32), *(axis.high for axis in axes)]),
+            np.concatenate([[0.0], *(axis.penalties for axis in axes)]),
+            np.array([0.0, *(axis.penalties.min() for axis in axes)]),
+            np.array([_NO_LISTS, *(axis.list_penalties for axis in axes)]),
+            np.array([1, *(axis.values for axis in axes)]),
+        )
+        self.candidates = int(np.diff(self.options.starts)[self.layout.tables].prod(axis=1).sum())
+
+    @classmethod
+    def of_each(cls, axes: Sequence[Axis]) -> "Plan":
+        return cls(axes, np.arange(len(axes))[:, None])
+
+    def rule(self, table: int, options: Sequence[int]) -> Rule:
+        pairs = zip(self.layout.tables[table].tolist(), options, strict=True)
+        return tuple(self.axes[axis - 1].condition(option) for axis, option in pairs if axis)
+
+
+class Candidates:
+    def __init__(self, penalties: Penalties, rows: int, sums: int) -> None:
+        self.penalties = penalties
+        self.plans: dict[int, Plan] = {}
+        self.partial = set(range(len(GRID_AT_DEPTH) + 1, penalties.depth + 1))
+        """The depths at which some candidates are reached only by extending good parents."""
+        axes = {
+            depth: [_axis(index, own, depth) for index, own in enumerate(penalties.features)]
+            for depth in GRID_AT_DEPTH
+            if depth <= penalties.depth
+        }
+        for depth, own in axes.items():
+            if depth > 1:
+                own = sorted(own, key=lambda axis: _list_gain(penalties.features[axis.feature]))
+            tables = _affordable(own, depth, rows, MAX_CELLS * max(2 / sums, 0.4))
+            if len(tables) < math.comb(len(own), depth):
+                self.partial.add(depth)
+            if len(tables):
+                self.plans[depth] = Plan(own, tables)
+        self.many_valued = [
+            index for index, own in enumerate(penalties.features) if _could_be_units(own.feature)
+        ]
+        self.fine = [Layout.of([axis.lookup], np.array([[0, 0, 1]])) for axis in axes[1]]
+        """For each feature alone, a table of every code."""
+        self.coarse = Plan.of_each(axes[min(2, penalties.depth)])
+        """Every feature alone, in fewer bins."""
+
+
+def _could_be_units(feature: Feature) -> bool:
+    """Whether its values are many, and each has several rows: lots, hosts, days."""
+    one_each = not isinstance(feature, Bins) or feature.exact
+    return one_each and _MANY_VALUES <= feature.size <= feature.rows.sum() / 2
+
+
+def _list_gain(penalties: FeaturePenalties) -> tuple[bool, int]:
+    """The scan makes lists only on a table's last axis, so the one that gains most goes there."""
+    size = penalties.feature.size
+    return not penalties.ordered and 2 < size <= MAX_SCANNED_LIST, size
+
+
+def _affordable(axes: Sequence[Axis], depth: int, rows: int, max_cells: float) -> Ints:
+    """The choices of features that fit the budget, smallest tables first; at depth 1, all."""
+    allowed = min(max(MIN_TABLES, TABLE_ROWS / rows), MAX_TABLES)
+    if depth > 1 and math.comb(len(axes), depth) > allowed:
+        return np.zeros((0, depth), np.int64)
+    tables = np.array(list(combinations(range(len(axes)), depth)))
+    if depth == 1:
+        return tables
+    cells = np.array([len(axis.bounds) - 1.0 for axis in axes])[tables].prod(axis=1)
+    options = np.array([float(len(axis.low)) for axis in axes])[tables].prod(axis=1)
+    size = np.maximum(cells / max_cells, options / MAX_CANDIDATES)
+    order = np.argsort(size, kind="stable")
+    used = np.maximum(cells[order].cumsum() / max_cells, options[order].cumsum() / MAX_CANDIDATES)
+    if used[-1] <= 1:
+        return tables
+    # Once the search cannot be complete, large tables are not worth their time. Tables of equal
+    # size stay or go together, so that the order of the columns does not matter.
+    fitting: Ints = tables[size < size[order][np.argmax(used > 0.25)]]
+    return fitting
+
+
+def _axis(index: int, penalties: FeaturePenalties, depth: int) -> Axis:
+    feature = penalties.feature
+    size = feature.size
+    grid = penalties.grids[GRID_AT_DEPTH[depth]] if penalties.ordered else np.array([0, size])
+    every_code = depth == 1 or size <= FEW_VALUES or not penalties.ordered
+    bounds = np.arange(size + 1) if every_code else grid
+    first, last = _pairs(len(grid))
+    low, high = (grid[first], grid[last]) if every_code else (first, last)
+    wanted = (high - low < len(bounds) - 1) | feature.has_missing
+    low, high = low[wanted], high[wanted]
+    if every_code:
+        finer = depth == 1 and penalties.ordered and len(grid) <= size
+        low, high = _with_runs(low, high, size, SHORT_RUNS if finer else (1,))
+    if feature.has_missing:
+        low, high = np.append(low, len(bounds) - 1), np.append(high, len(bounds))
+        bounds = np.append(bounds, size + 1)
+    lists = _NO_LISTS.copy()
+    if every_code and feature.listable and size <= MAX_SCANNED_LIST:
+        for length in range(2, min(MAX_LISTED + 1, size)):
+            lists[length] = penalties.of_list(length)
+    return Axis(
+        index,
+        bounds,
+        low.astype(np.uint32),
+        high.astype(np.uint32),
+        penalties.of_ranges(bounds[low], bounds[high]),
+        lists,
+        len(bounds) - 1 - feature.has_missing,
+    )
+
+
+def _with_runs(low: Ints, high: Ints, size: int, lengths: Sequence[int]) -> tuple[Ints, Ints]:
+    """These ranges, and every run of codes that has one of the lengths."""
+    other = ~np.isin(high - low, lengths)
+    starts = [np.arange(size - length + 1) for length in lengths]
+    ends = [own + length for own, length in zip(starts, lengths, strict=True)]
+    return np.concatenate([*starts, low[other]]), np.concatenate([*ends, high[other]])
+
+
+@cache
+def _pairs(boundaries: int) -> tuple[Ints, Ints]:
+    first, last = np.triu_indices(boundaries, 1)
+    return first, last

@@ -1,0 +1,56 @@
+"""The analysed rows as codes, made in one pass and kept for all the passes of a search."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from truerate.batches.base import Batches
+from truerate.counting.batch import Batch, Rows
+from truerate.counting.overlaps import Totals
+from truerate.counting.source import Source
+from truerate.data.source import changed_meanwhile
+from truerate.data.table import Table
+from truerate.features.coding import Coding
+from truerate.features.feature import Feature
+from truerate.features.grouping import Grouping
+from truerate.measures.base import Measure
+from truerate.outcomes.observations import Observed
+
+
+@dataclass(frozen=True)
+class Coded:
+    features: list[Feature]
+    source: Source
+    with_tables: Batches[tuple[Table, Batch]]
+    """The same batches beside the rows that they were made from. A pass reads the data again."""
+    units: int
+
+    @classmethod
+    def of(
+        cls,
+        rows: Batches[Observed],
+        coding: Coding,
+        measure: Measure,
+        units: Grouping | None = None,
+    ) -> "Coded":
+        def code(own: Observed) -> tuple[Table, Batch]:
+            keys = {"cell": measure.cell(own.values)} if measure.cells else {}
+            keys |= {"unit": units.place(own.table)} if units else {}
+            return own.table, Batch(coding.codes(own.table), measure.adds(own.values), keys)
+
+        pairs = rows.map(code)
+        source = Source(pairs.map(lambda pair: pair[1]).kept())
+        (totals,) = source.count([Totals(Rows(), len(measure.totals))])
+        if totals[-1] != measure.totals[-1] or not np.isclose(totals[0], measure.totals[0], 1e-9):
+            raise changed_meanwhile()
+        return cls(coding.features, source, pairs, units.size if units else 0)
+
+    def without(self, columns: Collection[str]) -> "Coded":
+        kept = [at for at, feature in enumerate(self.features) if feature.column not in columns]
+        return replace(
+            self,
+            features=[self.features[at] for at in kept],
+            source=Source(self.source.batches.map(lambda batch: batch.only(kept))),
+            with_tables=self.with_tables.map(lambda pair: (pair[0], pair[1].only(kept))),
+        )

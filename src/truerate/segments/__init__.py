@@ -1,1 +1,0 @@
-"""Conditions, their prices, and the search for segments."""

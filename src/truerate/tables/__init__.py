@@ -1,1 +1,0 @@
-"""Files and frames in; each column's type; small integer codes and their labels."""
