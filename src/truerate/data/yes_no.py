@@ -2,19 +2,19 @@
 
 import polars as pl
 
+from truerate.data.missing import MISSING_WORDS
 from truerate.data.table import unnamed, without_nan
 
 YES = {"1", "1.0", "true", "t", "yes", "y"}
 NO = {"0", "0.0", "-0.0", "false", "f", "no", "n"}
 FAIL = {"fail", "failed", "failure", "error", "bad", "defect", "defective", "ng", "nok"}
 PASS = {"pass", "passed", "success", "ok", "good", "none"}
-BLANK = {"", "na", "n/a", "nan", "null"}
 
 
 def is_blank(value: object) -> bool:
     """Python writes a missing value as "None". Spelled otherwise, it is an answer."""
     text = str(value).strip()
-    return text == "None" or text.casefold() in BLANK
+    return text in ("", "None") or text.casefold() in MISSING_WORDS
 
 
 def spellings(series: pl.Series) -> dict[object, str]:

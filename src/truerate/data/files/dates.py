@@ -6,7 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from truerate.data.arrow import zone_at
-from truerate.data.files.formats import (
+from truerate.data.files.spellings import (
     BEFORE_CLOCK,
     CLOCK,
     CLOCKS,

@@ -12,8 +12,16 @@ from typing import Any
 
 import polars as pl
 
-from truerate.data.files.grid import HEAD, Row, column_names, header_place, note_titles, tidied
-from truerate.data.files.lines import MAX_LINE, Skips
+from truerate.data.files.lines import MAX_LINE, Skips, chunks
+from truerate.data.files.reading import Content, Reading
+from truerate.data.files.table_layout import (
+    HEAD,
+    Row,
+    column_names,
+    header_place,
+    note_titles,
+    tidied,
+)
 from truerate.data.sql import NO_EXTENSIONS, literal
 from truerate.data.table import unnamed
 from truerate.errors import InputError
@@ -22,6 +30,20 @@ MAX_HEADER = 1_000_000
 _SAMPLE = 1 << 17
 _ONE_COLUMN = re.compile(r"[^,;\t|\n]+(\n-?\d[\d.,]*)+")
 """One name above numbers, whose commas are not separators."""
+
+
+def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame]:
+    """Finds the dialect and the header now, and parses the rows as the frames are taken."""
+    table = Delimited(content.start, reading.options.totals, reading.skips)
+    if re.search(r"\.log(\.\d+)?(\.gz)?$", reading.file.name) and len(table.header) < 3:
+        raise InputError(
+            "it is no log format that truerate knows; describe its lines with --pattern, as in"
+            r' "(?P<level>\w+) (?P<message>.*)"'
+        )
+    reading.header = [cell.strip() for cell in table.header]
+    # Semicolons are used where the comma is the decimal mark, though not only there.
+    reading.usual_mark = None if table.dialect["delimiter"] == ";" else "point"
+    return table.frames(chunks(content.blocks()))
 
 
 class Delimited:
@@ -46,9 +68,9 @@ class Delimited:
         self._totals, self._skips = totals, skips
         note_titles([row for row, _, _ in top[:place]], skips)
 
-    def frames(self, chunks: Iterable[tuple[str, bool]]) -> Iterator[pl.DataFrame]:
+    def frames(self, texts: Iterable[tuple[str, bool]]) -> Iterator[pl.DataFrame]:
         rest, skip = "", self._start
-        for chunk, is_last in chunks:
+        for chunk, is_last in texts:
             text, skip = rest + chunk[skip:], max(skip - len(chunk), 0)
             frame, rest = self._rows(text, is_last)
             yield tidied(frame, self.header, self._totals if is_last else "keep", self._skips)

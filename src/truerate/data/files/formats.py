@@ -1,80 +1,52 @@
-"""The spellings of missing values, numbers and dates. This is the only table of them."""
+"""Lists the file formats, and reads a file with the first one that recognises its content.
 
-from dataclasses import dataclass
+Parquet is not listed: it stores its types and is read by column, in `parquet.py`.
+"""
 
-MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "–", "—", "?", ".", "\\n")
-"""Missing among numbers, dates or yes and no, in any letter case. Among other text, values."""
+from collections.abc import Callable, Iterable, Iterator
 
-BOOLEANS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
+import polars as pl
 
-CODE = r"^[+-]?0\d|^\+\d{9}|^\d+E\d+$"
-"""Reads as a number, but is a postcode, a phone number or a lot."""
-ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$"
-CODE_NAME = r"(?i)(^|[\W_])(version|release|phone|ip)$"
+from truerate.data.files import delimited, json_records, logs, workbooks
+from truerate.data.files.reading import Content, Reading
 
-CURRENCY = r"[$€£¥₹]"
-_SPACES = "[ \u00a0\u202f'’]"
+Format = Callable[[Content, Reading], Iterable[pl.DataFrame] | None]
+"""Returns None for a file of another format, or else the rows as a lazy series of frames.
 
-
-@dataclass(frozen=True)
-class NumberFormat:
-    decimal: str
-    """The name of its decimal mark."""
-    pattern: str
-    """Without the sign, currency and percent sign."""
-    thousands: str
+Their columns may be text: types are inferred afterwards, in the same way for every format.
+"""
 
 
-NUMBERS = (
-    NumberFormat(
-        "point",
-        rf"(\d+|[1-9]\d{{0,2}}((,\d{{2,3}})*,\d{{3}}|({_SPACES}\d{{3}})+))?(\.\d*)?([eE][+-]?\d+)?",
-        rf",|{_SPACES}",
-    ),
-    NumberFormat(
-        "comma",
-        rf"(\d+|[1-9]\d{{0,2}}((\.\d{{3}})+|({_SPACES}\d{{3}})+))?(,\d+)?([eE][+-]?\d+)?",
-        rf"\.|{_SPACES}",
-    ),
+def _read_blank(content: Content, reading: Reading) -> Iterable[pl.DataFrame] | None:
+    """A file of nothing but white space has no rows."""
+    return None if content.start else ()
+
+
+FORMATS: tuple[Format, ...] = (
+    # Binary formats come first, because the others decode the file as text.
+    workbooks.read,
+    _read_blank,
+    json_records.read,
+    logs.read,
 )
+"""Tried in order. A file that none of them recognises is read as delimited text."""
 
 
-@dataclass(frozen=True)
-class DateFormat:
-    pattern: str
-    format: str
-    order: str | None = None
-    """Set where the same text could also be read the other way round."""
+def read_frames(reading: Reading) -> Iterator[pl.DataFrame]:
+    """Yields the file's rows in chunks, and fills in `reading` on the way."""
+    with reading.file.opened() as stream:
+        yield from _frames(Content(stream), reading)
 
 
-_DAY, _YEAR, _MONTH = r"\d{1,2}", r"\d{4}", "[A-Za-z]{3,9}"
-_YEARS = ((_YEAR, "%Y"), (r"\d\d", "%y"))
-_ORDERS = (("day-first", "%d", "%m"), ("month-first", "%m", "%d"))
+def read_header(reading: Reading) -> list[str] | None:
+    """The header's cells, if the format can tell them without reading the rows."""
+    with reading.file.opened() as stream:
+        _frames(Content(stream), reading)
+    return reading.header
 
-DATES = (
-    *(DateFormat(f"{_YEAR}[{s}]{_DAY}[{s}]{_DAY}", f"%Y{s}%m{s}%d") for s in "-/."),
-    *(
-        DateFormat(f"{_DAY}[{s}]{_DAY}[{s}]{year}", f"{first}{s}{second}{s}{code}", order)
-        for s in "/-"
-        for year, code in _YEARS
-        for order, first, second in _ORDERS
-    ),
-    # Those who write dates with dots put the day first. With a short year, 1.2.10 is a version.
-    DateFormat(rf"{_DAY}\.{_DAY}\.{_YEAR}", "%d.%m.%Y"),
-    DateFormat(r"\d\d\.\d\d\.\d\d", "%d.%m.%y"),
-    *(
-        DateFormat(f"{_DAY}[{s}]{_MONTH}[{s}]{year}", f"%d{s}%B{s}{code}")
-        for s in " -/"
-        for year, code in _YEARS
-    ),
-    *(DateFormat(f"{_MONTH} {_DAY}{s} {_YEAR}", f"%B %d{s} %Y") for s in (",", "")),
-)
 
-SERIAL_DAYS = (36_526, 54_789)
-"""The years 2000 to 2049 as a spreadsheet numbers their days."""
-
-WEEKDAY = r"(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )"
-CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[AaPp][Mm])?"
-BEFORE_CLOCK = r"(?:T|:|,? +)"
-ZONE = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
-CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
+def _frames(content: Content, reading: Reading) -> Iterable[pl.DataFrame]:
+    for read in FORMATS:
+        if (frames := read(content, reading)) is not None:
+            return frames
+    return delimited.read(content, reading)

@@ -1,12 +1,13 @@
 """Text logs: access logs, logfmt, and any other through a pattern."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
-from truerate.data.files.lines import Skips, split_lines
+from truerate.data.files.lines import Skips, chunks, split_lines
+from truerate.data.files.reading import Content, Reading
 from truerate.data.source import MAX_COLUMNS
 from truerate.errors import InputError, first_line
 from truerate.threads import spread, workers
@@ -24,6 +25,20 @@ ACCESS = r"^(?:(?P<host>[^ ,]+) )?(?P<client>[^ ,]+)(?:, ?[^ ,]+)*" + _AFTER_CLI
 _PLAIN_ACCESS = r"^(?P<client>[^ ,]+)" + _AFTER_CLIENT
 _PAIR = rf'[^\s="]+=(?:"{_QUOTED}"|[^\s"]*)'
 LOGFMT = rf'^\s*{_PAIR}(?:\s+(?:{_PAIR}|[^\s="]+))*\s+{_PAIR}(?:\s+[^\s="]+)*\s*$'
+_MIN_ACCESS_SHARE, _MIN_LOGFMT_SHARE = 0.2, 0.4
+"""The share of the first lines that must match. It is low, as logs mix in other lines."""
+
+
+def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
+    """The rows in chunks; None if no pattern was given and the text is no known kind of log."""
+    texts = (text for text, _ in chunks(content.blocks()))
+    if (pattern := reading.options.pattern) is not None:
+        return (read_pattern(text, pattern, reading.skips) for text in texts)
+    if share_matching(content.head, ACCESS) > _MIN_ACCESS_SHARE:
+        return (read_access_log(text, reading.skips) for text in texts)
+    if share_matching(content.head, LOGFMT) > _MIN_LOGFMT_SHARE:
+        return (read_logfmt(text, reading.skips) for text in texts)
+    return None
 
 
 def share_matching(head: list[str], pattern: str) -> float:

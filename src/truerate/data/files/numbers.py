@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from truerate.data.files.formats import ADDRESS, CODE, CURRENCY, NUMBERS, NumberFormat
+from truerate.data.files.spellings import ADDRESS, CODE, CURRENCY, NUMBERS, NumberFormat
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:

@@ -16,7 +16,8 @@ from truerate.errors import InputError, first_line
 from truerate.inputs import remember
 
 BLOCK = 1 << 22
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MAGIC_BYTES = 16
+"""How many of a file's first bytes are kept, by which binary formats are recognised."""
 
 
 class File:
@@ -32,13 +33,12 @@ class File:
                 while block := pipe.read(BLOCK):
                     self._copy.write(block)
         with self.opened() as stream:
-            start = stream.read(4)
+            self.magic = stream.read(_MAGIC_BYTES)
             self.is_plain = self._copy is None and not isinstance(stream, gzip.GzipFile)
             self.size = os.fstat(stream.fileno()).st_size
             if not self.size and name.lower().endswith((".gz", ".xlsx")):
                 raise InputError("it is empty, and may have been cut short")
-        self.is_parquet = start == b"PAR1" or name.lower().endswith(".parquet")
-        self.is_workbook = start in _WORKBOOK
+        self.is_parquet = self.magic.startswith(b"PAR1") or name.lower().endswith(".parquet")
 
     @contextmanager
     def blamed(self) -> Iterator[None]:

@@ -5,9 +5,9 @@ from typing import Literal
 
 import polars as pl
 
+from truerate.data.files.combined_table import Files
 from truerate.data.files.opening import File
 from truerate.data.files.options import Options
-from truerate.data.files.parts import Files
 from truerate.data.files.paths import PathLike, sources
 from truerate.data.table import Names
 

@@ -2,17 +2,34 @@
 
 import io
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 import polars as pl
 
-from truerate.data.files.grid import HEAD, column_names, header_place, note_titles, tidied
 from truerate.data.files.lines import Skips
+from truerate.data.files.reading import Content, Reading
+from truerate.data.files.table_layout import HEAD, column_names, header_place, note_titles, tidied
 from truerate.errors import InputError, first_line, listing
 
+_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+"""The first bytes of a zip archive (.xlsx, .ods) and of an OLE file (.xls)."""
 
-def read_workbook(
+
+def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
+    """The chosen sheet as one frame; None if the file is no workbook."""
+
+    def frames() -> Iterator[pl.DataFrame]:
+        options = reading.options
+        frame = _read_sheet(content.stream.read(), options.sheet, options.totals, reading.skips)
+        reading.header = frame.columns
+        yield frame
+
+    return frames() if reading.file.magic.startswith(_MAGIC) else None
+
+
+def _read_sheet(
     data: bytes, sheet: str | int | None, totals: str | None, skips: Skips
 ) -> pl.DataFrame:
     from python_calamine import CalamineError, CalamineWorkbook

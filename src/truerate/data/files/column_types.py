@@ -8,9 +8,9 @@ import polars as pl
 
 from truerate.data.column_names import TIME_NAME
 from truerate.data.files import dates, numbers
-from truerate.data.files.formats import BOOLEANS, CODE_NAME
+from truerate.data.files.chunk_parsing import Chunk, Clues, Convention, without_marks
 from truerate.data.files.options import Options
-from truerate.data.files.typed import Chunk, Clues, Convention, without_marks
+from truerate.data.files.spellings import BOOLEANS, CODE_NAME
 from truerate.data.table import loosely
 from truerate.errors import InputError
 

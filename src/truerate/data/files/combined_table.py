@@ -6,14 +6,15 @@ from itertools import groupby
 import polars as pl
 
 from truerate.data.files import lines
-from truerate.data.files.agreement import check_names, common_type
+from truerate.data.files.chunk_parsing import as_strings, read_chunk
+from truerate.data.files.column_types import verdict
+from truerate.data.files.formats import read_header
 from truerate.data.files.opening import File
 from truerate.data.files.options import Options
 from truerate.data.files.parquet import parquet_frames, parquet_schema
-from truerate.data.files.store import Store
-from truerate.data.files.texts import Reading
-from truerate.data.files.typed import as_strings, read_chunk
-from truerate.data.files.verdicts import verdict
+from truerate.data.files.parsed_cache import Store
+from truerate.data.files.reading import Reading
+from truerate.data.files.schema_checks import check_names, common_type
 from truerate.data.source import Stream
 from truerate.data.table import meant, unnamed
 from truerate.errors import InputError
@@ -62,15 +63,10 @@ class _Texts:
         """In large files it pays to know the columns first, so that only some need be typed."""
         first = self._files[0]
         small = sum(own.size for own in self._files) < lines.CHUNK
-        if small or first.is_workbook or self._options.in_memory:
+        if small or self._options.in_memory:
             return None
-        read = Reading(first, self._options)
-        read.find_header()
-        return (
-            list(dict.fromkeys([*first.partition, *read.header]))
-            if read.header and all(read.header)
-            else None
-        )
+        header = read_header(Reading(first, self._options))
+        return list(dict.fromkeys([*first.partition, *header])) if header and all(header) else None
 
     def _stored(self, wanted: Sequence[str] | None) -> Store:
         store = self._store

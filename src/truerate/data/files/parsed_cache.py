@@ -8,13 +8,14 @@ import polars as pl
 
 from truerate.batches.base import added
 from truerate.batches.spill import Place, Spill
-from truerate.data.files import verdicts
-from truerate.data.files.agreement import check_names
+from truerate.data.files import column_types
+from truerate.data.files.chunk_parsing import Chunk, Clues, read_chunk
+from truerate.data.files.formats import read_frames
 from truerate.data.files.logs import check_keys
 from truerate.data.files.opening import File
 from truerate.data.files.options import Options
-from truerate.data.files.texts import Reading
-from truerate.data.files.typed import Chunk, Clues, read_chunk
+from truerate.data.files.reading import Reading
+from truerate.data.files.schema_checks import check_names
 from truerate.data.source import fills_a_batch, frame_size
 from truerate.data.table import meant, unnamed
 from truerate.errors import InputError
@@ -47,13 +48,13 @@ class Store:
         self._spill: Spill | None = None
         self._rows, self._size = 0, 0.0
         self._notes: list[str] = []
-        self._verdicts: dict[str, verdicts.Verdict] = {}
+        self._verdicts: dict[str, column_types.Verdict] = {}
         self._marks: set[str | None] = set()
         headed: tuple[str, list[str]] | None = None
         empty = []
         for file in files:
             read, names = Reading(file, options), dict[str, None]()
-            for frame in read.frames():
+            for frame in read_frames(read):
                 names |= dict.fromkeys(self._add(frame, file))
             with file.blamed():
                 self._notes += [f"{file.name}: {own}" for own in read.skips.notes()]
@@ -81,8 +82,8 @@ class Store:
         strays: dict[str, Clues] = {}
         while True:
             store = cls(files, options, wanted, as_text)
-            mixed = {name: own for name, own in store.clues.items() if verdicts.disagree(own)}
-            unsettled = any(verdicts.is_open(own, options) for own in store.clues.values())
+            mixed = {name: own for name, own in store.clues.items() if column_types.disagree(own)}
+            unsettled = any(column_types.is_open(own, options) for own in store.clues.values())
             if not mixed and not (unsettled and len(store.clues) < len(store.names)):
                 break
             as_text, strays, wanted = (
@@ -100,12 +101,12 @@ class Store:
     def schema(self, columns: Sequence[str]) -> dict[str, pl.DataType]:
         """Only now, so that a column that nobody asks for is no obstacle."""
         mark = next(iter(self._marks)) if len(self._marks) == 1 else None
-        chosen = verdicts.chosen_conventions(self.clues, self.options, mark)
+        chosen = column_types.chosen_conventions(self.clues, self.options, mark)
         for name in columns:
             if name not in self._verdicts:
-                clues, is_code = self.clues[name], verdicts.is_code(name, self.options.codes)
-                found = verdicts.verdict(name, clues, chosen, not is_code)
-                for message in () if is_code else verdicts.doubts(name, clues, found):
+                clues, is_code = self.clues[name], column_types.is_code(name, self.options.codes)
+                found = column_types.verdict(name, clues, chosen, not is_code)
+                for message in () if is_code else column_types.doubts(name, clues, found):
                     note(message)
                 self._verdicts[name] = found
         return {name: self._verdicts[name].dtype for name in columns}
@@ -145,7 +146,7 @@ class Store:
         names = [name for name in columns if self.wanted is None or name in self.wanted]
 
         def read(name: str) -> tuple[Chunk, Clues]:
-            as_text = name in self._as_text or verdicts.is_code(name, self.options.codes)
+            as_text = name in self._as_text or column_types.is_code(name, self.options.codes)
             return read_chunk(unnamed(columns[name]), as_text)
 
         found = dict(zip(names, spread(read, names, frame.height * len(names)), strict=True))

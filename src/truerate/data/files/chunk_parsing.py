@@ -11,7 +11,8 @@ from truerate.arrays import Ints
 from truerate.batches.base import added
 from truerate.data.distinct import numbered
 from truerate.data.files import dates, numbers
-from truerate.data.files.formats import MISSING, SERIAL_DAYS
+from truerate.data.files.spellings import SERIAL_DAYS
+from truerate.data.missing import MISSING_IN_FILES
 
 _SAMPLE = 200
 
@@ -96,7 +97,7 @@ def without_marks(text: pl.Series) -> pl.Series:
     if short.is_empty():
         return text
     short = short.unique()
-    marks = short.filter(short.str.to_lowercase().is_in(MISSING))
+    marks = short.filter(short.str.to_lowercase().is_in(MISSING_IN_FILES))
     return text.set(text.is_in(marks.implode()).fill_null(False), None) if len(marks) else text
 
 

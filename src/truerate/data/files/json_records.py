@@ -1,21 +1,34 @@
 """JSON and JSON Lines, with nested fields as dotted columns."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
 from truerate.data.files.lines import Skips, chunks, split_lines
-from truerate.data.files.logs import check_keys
+from truerate.data.files.logs import check_keys, share_matching
+from truerate.data.files.reading import Content, Reading
 from truerate.errors import InputError
 
 MAX_NESTING = 100
 _FEW_LINES = 500
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} deep, which is the limit"
+_MIN_OBJECT_SHARE = 0.2
+"""The share of the first lines that must open an object. It is low, as logs mix in other lines."""
 
 
-def read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator[pl.DataFrame]:
+def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
+    """The rows in chunks; None if the text is not JSON, or the user gave a log pattern."""
+    has_objects = share_matching(content.head, r'^\s*\{\s*["}]') > _MIN_OBJECT_SHARE
+    opens_as_json = re.match(r'\s*(\{\s*"|\[\s*[\[{\]])', content.start)
+    if reading.options.pattern is None and (has_objects or opens_as_json):
+        return _read_json(content.head, content.blocks(), reading.skips)
+    return None
+
+
+def _read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator[pl.DataFrame]:
     """Lines are read in chunks. A single document has to fit in memory."""
     records = [_record(line) is not None for line in head[:20]]
     if sum(records) <= max(len(records) / 2, 1):

@@ -1,0 +1,77 @@
+"""The spellings of missing values, numbers and dates. This is the only table of them."""
+
+from dataclasses import dataclass
+
+BOOLEANS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
+
+CODE = r"^[+-]?0\d|^\+\d{9}|^\d+E\d+$"
+"""Reads as a number, but is a postcode, a phone number or a lot."""
+ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$"
+CODE_NAME = r"(?i)(^|[\W_])(version|release|phone|ip)$"
+
+CURRENCY = r"[$€£¥₹]"
+_SPACES = "[ \u00a0\u202f'’]"
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    decimal: str
+    """The name of its decimal mark."""
+    pattern: str
+    """Without the sign, currency and percent sign."""
+    thousands: str
+
+
+NUMBERS = (
+    NumberFormat(
+        "point",
+        rf"(\d+|[1-9]\d{{0,2}}((,\d{{2,3}})*,\d{{3}}|({_SPACES}\d{{3}})+))?(\.\d*)?([eE][+-]?\d+)?",
+        rf",|{_SPACES}",
+    ),
+    NumberFormat(
+        "comma",
+        rf"(\d+|[1-9]\d{{0,2}}((\.\d{{3}})+|({_SPACES}\d{{3}})+))?(,\d+)?([eE][+-]?\d+)?",
+        rf"\.|{_SPACES}",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class DateFormat:
+    pattern: str
+    format: str
+    order: str | None = None
+    """Set where the same text could also be read the other way round."""
+
+
+_DAY, _YEAR, _MONTH = r"\d{1,2}", r"\d{4}", "[A-Za-z]{3,9}"
+_YEARS = ((_YEAR, "%Y"), (r"\d\d", "%y"))
+_ORDERS = (("day-first", "%d", "%m"), ("month-first", "%m", "%d"))
+
+DATES = (
+    *(DateFormat(f"{_YEAR}[{s}]{_DAY}[{s}]{_DAY}", f"%Y{s}%m{s}%d") for s in "-/."),
+    *(
+        DateFormat(f"{_DAY}[{s}]{_DAY}[{s}]{year}", f"{first}{s}{second}{s}{code}", order)
+        for s in "/-"
+        for year, code in _YEARS
+        for order, first, second in _ORDERS
+    ),
+    # Those who write dates with dots put the day first. With a short year, 1.2.10 is a version.
+    DateFormat(rf"{_DAY}\.{_DAY}\.{_YEAR}", "%d.%m.%Y"),
+    DateFormat(r"\d\d\.\d\d\.\d\d", "%d.%m.%y"),
+    *(
+        DateFormat(f"{_DAY}[{s}]{_MONTH}[{s}]{year}", f"%d{s}%B{s}{code}")
+        for s in " -/"
+        for year, code in _YEARS
+    ),
+    *(DateFormat(f"{_MONTH} {_DAY}{s} {_YEAR}", f"%B %d{s} %Y") for s in (",", "")),
+)
+
+SERIAL_DAYS = (36_526, 54_789)
+"""The years 2000 to 2049 as a spreadsheet numbers their days."""
+
+WEEKDAY = r"(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )"
+CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[AaPp][Mm])?"
+BEFORE_CLOCK = r"(?:T|:|,? +)"
+ZONE = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
+CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
