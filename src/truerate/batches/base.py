@@ -1,4 +1,4 @@
-"""The one way in which the library touches many rows: a job on each batch, and the results' sum."""
+"""Map-reduce over batches: runs a job on each batch of rows, and adds up the results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,10 +13,14 @@ T = TypeVar("T", covariant=True)
 U = TypeVar("U")
 
 Enough = Callable[[Any], bool] | None
+"""Says from the sum so far whether a pass may stop early."""
 
 
 class Batches(ABC, Generic[T]):
-    """Steps and jobs may run in other processes, so they must not refer to a `Batches`."""
+    """A sequence of batches that can be passed over many times.
+
+    Steps and jobs may run in other processes, so they must not refer to a `Batches`.
+    """
 
     @property
     def whole(self) -> bool:
@@ -25,7 +29,7 @@ class Batches(ABC, Generic[T]):
 
     @abstractmethod
     def map(self, step: Callable[[T], U | None]) -> "Batches[U]":
-        """A batch for which `step` gives None is dropped."""
+        """Applies `step` to each batch, and drops those for which it returns None."""
 
     @abstractmethod
     def total(self, job: Callable[[T], U], enough: Enough = None) -> U | None:
@@ -33,7 +37,7 @@ class Batches(ABC, Generic[T]):
 
     @abstractmethod
     def kept(self) -> "Batches[T]":
-        """The same batches, made once for many passes. They last until the public call ends."""
+        """The same batches, cached for many passes until the enclosing `releasing` block ends."""
 
     def sum(self, job: Callable[[T], U], enough: Enough = None) -> U:
         """One pass: the jobs' results, `added` in order. It may stop once the sum is `enough`."""
@@ -68,12 +72,12 @@ def summed(results: Iterable[U | None], enough: Enough = None) -> U | None:
 
 
 def stepped(step: Callable[[T], U | None], items: Iterable[T]) -> Iterator[U]:
-    return filter(lambda own: own is not None, map(step, items))  # type: ignore[arg-type]
+    return filter(lambda result: result is not None, map(step, items))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Held(Batches[T]):
-    """In memory. Each step is done at once, and once."""
+    """Batches in memory. A step is applied immediately, and only once."""
 
     items: Sequence[T]
 
@@ -93,7 +97,7 @@ class Held(Batches[T]):
 
 @dataclass(frozen=True)
 class Streamed(Batches[T]):
-    """Made anew for each pass, one at a time."""
+    """Batches that are made again for each pass, one at a time."""
 
     items: Callable[[], Iterator[T]]
 
@@ -112,7 +116,7 @@ class Streamed(Batches[T]):
 
 @dataclass(frozen=True)
 class Joined(Batches[T]):
-    """Those of several sources, which may be of different kinds."""
+    """The batches of several sources in turn, which may be of different kinds."""
 
     parts: Sequence[Batches[T]]
 

@@ -8,11 +8,13 @@ _scope: ContextVar[ExitStack] = ContextVar("scope")
 
 
 def on_release(free: Callable[[], object]) -> None:
+    """Registers `free` to be called when the enclosing `releasing` block ends."""
     _scope.get().callback(free)
 
 
 @contextmanager
 def releasing() -> Iterator[None]:
+    """A block, around a public call, at whose end everything given to `on_release` is freed."""
     with ExitStack() as stack:
         stack.callback(_scope.reset, _scope.set(stack))
         yield

@@ -1,4 +1,4 @@
-"""Arrow columns as polars series, keeping what polars alone would lose or refuse."""
+"""Converts Arrow columns to polars, keeping the UTC offsets, UUIDs and category order they have."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def zone_at(minutes: int) -> str:
 
 
 def polars_reads_as_it_is(dtype: Any) -> bool:
-    """Whether `from_arrow` has nothing to mend in this Arrow type."""
+    """Whether polars converts this Arrow type correctly without `from_arrow`."""
     offset = (getattr(dtype, "tz", None) or "").startswith(("+", "-"))
     return not (offset or hasattr(dtype, "extension_name") or hasattr(dtype, "ordered"))
 
@@ -38,7 +38,7 @@ def from_arrow(column: Any) -> pl.Series:
     if zone.startswith(("+", "-")) and not zone.endswith(":00"):
         column = column.cast(pa.timestamp(column.type.unit, _ZONE_AT_OFFSET.get(zone, "UTC")))
     if getattr(column.type, "extension_name", "") == "arrow.uuid":
-        column = pa.array([own and str(own) for own in column.to_pylist()], pa.string())
+        column = pa.array([uuid and str(uuid) for uuid in column.to_pylist()], pa.string())
     series = pl.Series(column)
     if getattr(column.type, "ordered", False) and series.dtype == pl.Categorical and len(series):
         first = column.unify_dictionaries().chunk(0) if hasattr(column, "chunks") else column

@@ -1,4 +1,4 @@
-"""Numbers the distinct values of a column, or the distinct rows of several."""
+"""Factorises columns: finds their distinct rows, gives each an integer code, and sums by code."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,20 +13,21 @@ from truerate.data.table import unnamed
 
 @dataclass(frozen=True)
 class Distinct:
+    """The distinct rows of a frame, and which of them each of its rows is."""
+
     values: pl.DataFrame
     position: Ints
-    """For each row, the place of its value."""
+    """For each row, the index of its value in `values`."""
 
     def among(self, known: pl.DataFrame) -> Ints:
-        """Each row's place in `known`, which has no repeats; its height if the value is not in
-        it."""
-        own = pl.DataFrame(
+        """Each row's index in `known`, which has no repeats; `known.height` if it is absent."""
+        aligned = pl.DataFrame(
             [
-                mine.cast(its.dtype).alias(its.name)
-                for mine, its in zip(self.values, known, strict=True)
+                column.cast(target.dtype).alias(target.name)
+                for column, target in zip(self.values, known, strict=True)
             ]
         )
-        found = _numbers(pl.concat([known, own]))[0][known.height :].clip(0, known.height)
+        found = _numbers(pl.concat([known, aligned]))[0][known.height :].clip(0, known.height)
         return found.astype(np.min_scalar_type(known.height)).take(self.position)
 
 
@@ -40,9 +41,9 @@ class Keyed:
 
     @classmethod
     def of(cls, found: Distinct, amounts: Iterable[Floats | None]) -> "Keyed":
-        """None counts the rows."""
+        """Sums each array of `amounts` by distinct value. An amount of None counts the rows."""
         size = found.values.height
-        sums = [np.bincount(found.position, own, size) for own in amounts]
+        sums = [np.bincount(found.position, weights, size) for weights in amounts]
         return cls(found.values, np.array(sums, np.float64).reshape(len(sums), size))
 
     def __add__(self, other: "Keyed") -> "Keyed":
@@ -86,8 +87,10 @@ def _numbers(frame: pl.DataFrame) -> tuple[Ints, Ints]:
 
 
 def _picked(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
-    """Picked text still points into the whole batch's, and keeps it alive, until it is copied."""
-    return pl.DataFrame([_copied(unnamed(own).gather(rows)).alias(own.name) for own in frame])
+    """Copies these rows. Text that is only gathered would keep the whole batch's memory alive."""
+    return pl.DataFrame(
+        [_copied(unnamed(column).gather(rows)).alias(column.name) for column in frame]
+    )
 
 
 def _copied(values: pl.Series) -> pl.Series:

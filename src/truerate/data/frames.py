@@ -1,4 +1,4 @@
-"""Any library's table as a `Table`, and its columns as polars series."""
+"""Converts pandas, polars and Arrow tables to a `Table`, and their columns to polars series."""
 
 import sys
 from collections import Counter
@@ -27,12 +27,19 @@ def as_series(values: Any, argument: str) -> pl.Series:
 
 
 def check_same_order(values: Any, frame: Any, argument: str) -> None:
-    """pandas would match these by index and everything else by position, and either may be
-    meant."""
+    """Raises if a pandas series has the frame's index in another order.
+
+    pandas would match the rows by index and other libraries by position, and either may be meant.
+    """
     if not (_is_pandas(values, "Series") and _is_pandas(frame, "DataFrame")):
         return
-    own, its = values.index, frame.index
-    if len(own) == len(its) and not own.equals(its) and own.isin(its).all() and its.isin(own).all():
+    index, other = values.index, frame.index
+    if (
+        len(index) == len(other)
+        and not index.equals(other)
+        and index.isin(other).all()
+        and other.isin(index).all()
+    ):
         raise InputError(
             f"{argument} has the table's index in another order; to match by index pass"
             " values.reindex(table.index), and by position, values.to_numpy()"
@@ -78,6 +85,7 @@ def _is_pandas(data: Any, kind: str) -> bool:
 
 
 def positions(labels: Iterable[object]) -> dict[str, int]:
+    """Each column's index by name. Raises if a name is repeated."""
     names = [str(label) for label in labels]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"several columns are named {listing(repeated)}; rename or drop one")
@@ -107,11 +115,11 @@ def _from_pandas(column: Any) -> pl.Series:
 
 
 def _shared_objects(column: Any) -> pl.Series | None:
-    """Convert each Python object once, if rows share them, as those read from a file do."""
+    """Converts each distinct Python object once; None unless many rows share their objects."""
     import pandas as pd
 
     objects = column.to_numpy()
-    if len(objects) < 10_000 or len({id(own) for own in objects[:1000]}) > 500:
+    if len(objects) < 10_000 or len({id(item) for item in objects[:1000]}) > 500:
         return None
     # The bytes of an object array are its objects' addresses.
     position, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.uintp))

@@ -1,4 +1,4 @@
-"""A polars lazy frame. Its query runs again for each pass, on the columns that the pass needs."""
+"""Reads a polars lazy frame. Its query runs again for each pass, on the columns that it needs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

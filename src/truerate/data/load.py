@@ -1,4 +1,4 @@
-"""Picks the source for what the user passed."""
+"""Wraps the user's data (a frame, paths, a lazy frame or a Spark table) in a `Data`."""
 
 import os
 from collections.abc import Iterable
@@ -14,7 +14,11 @@ from truerate.errors import InputError
 
 
 def load(data: Any, argument: str = "data", per_row: Iterable[Any] = ()) -> Data:
-    """`per_row` are the arguments that give a value for each row of it."""
+    """Wraps and checks the data. `argument` is its name in error messages.
+
+    `per_row` are the call's arguments that give a value for each row. If one needs the whole table,
+    as an array does, the table is brought into memory.
+    """
     source = _source(data, argument)
     if not source.names or (isinstance(source, InMemory) and not source.table.height):
         raise InputError(f"{argument} has no rows; pass a table with a header and at least one row")

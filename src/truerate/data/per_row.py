@@ -1,5 +1,4 @@
-"""An argument that gives one value for each row: a column, an expression, an array or a
-function."""
+"""Evaluates an argument with a value for each row: a column, expression, array or function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,11 +14,16 @@ from truerate.data.source import Data
 from truerate.data.table import Table, unnamed
 from truerate.errors import InputError, first_line, listing
 
+_MAX_MAGNITUDE = 1e75
+"""The largest absolute value accepted. Its fourth power still fits in a 64-bit float."""
+
 
 @dataclass(frozen=True, eq=False)
 class PerRow:
+    """Computes an argument's values for any batch of the table."""
+
     columns: list[str]
-    """Those that it is made from, as far as is known."""
+    """The columns that the values come from; empty for an array or a function."""
     values: Callable[[Table], pl.Series]
     is_condition: bool = False
 
@@ -32,13 +36,14 @@ class PerRow:
 
 
 def needs_all_rows(given: Any) -> bool:
-    """Whether it has a meaning only on the whole table, which must then be in memory."""
+    """Whether the argument can be evaluated only on the whole table, in memory."""
     if isinstance(given, pl.Expr):
         return not given.meta.is_row_separable()
     return not (given is None or isinstance(given, str | int))
 
 
 def per_row(data: Data, given: Any, argument: str) -> PerRow:
+    """Checks the `given` argument against the data. `argument` is its name in error messages."""
     if given is None:
         raise InputError(f"{argument} is missing; name a column, or give a SQL condition")
     if isinstance(given, str | int):
@@ -83,8 +88,9 @@ def numbers(series: pl.Series, argument: str) -> Floats:
 
 
 def finite_numbers(table: Table, series: pl.Series, argument: str) -> Floats:
+    """As `numbers`, but raises on a value that is infinite or too large to compute with."""
     values = numbers(series, argument)
-    if (large := np.abs(values) > 1e75).any():
+    if (large := np.abs(values) > _MAX_MAGNITUDE).any():
         row = int(large.argmax())
         raise InputError(
             f'{argument} column "{series.name}" has {values[row]:g} in {table.row(row)}, which no'

@@ -1,4 +1,4 @@
-"""A user's data, wherever it is: named columns, and batches of rows."""
+"""Defines `Data`, the interface to a user's table wherever it is, and the size of a batch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -11,18 +11,21 @@ from truerate.errors import InputError
 from truerate.progress import reading
 
 BATCH_ROWS, BATCH_BYTES = 1 << 20, 192 << 20
-"""A batch ends at whichever it reaches first."""
+"""A batch ends at whichever limit it reaches first. They bound the memory of a pass."""
 MAX_COLUMNS = 5000
+"""A wider table is refused, which bounds the work that is done for each column."""
 
 
 class Data(Named, ABC):
+    """A table with named columns, whose rows are read in batches."""
+
     def select(self, columns: Iterable[str]) -> "Data":
         """The same data, ready for passes over some of these columns."""
         return self
 
     @abstractmethod
     def batches(self, columns: Iterable[str]) -> Batches[Table]:
-        """They hold at least these columns, each with one type throughout."""
+        """The rows in batches that hold at least these columns, each with one type throughout."""
 
     def held(self) -> Table:
         """All the rows in memory."""
@@ -32,6 +35,8 @@ class Data(Named, ABC):
 
 
 class InMemory(Data):
+    """A table that is held in memory as a single batch."""
+
     def __init__(self, table: Table) -> None:
         self.names, self.table = table.names, table
 
@@ -47,15 +52,15 @@ class Stream(Data):
 
     @abstractmethod
     def _frames(self, columns: list[str]) -> Iterable[pl.DataFrame]:
-        """In pieces no larger than a batch."""
+        """Reads these columns in pieces no larger than a batch."""
 
     def select(self, columns: Iterable[str]) -> Data:
-        """What fits in one batch is read now, and never again."""
+        """Loads the columns into memory if they fit in one batch, or else returns the stream."""
         names = in_order(self, columns)
         pieces = iter(self._frames(names))
         if (first := next(rebatched(pieces), None)) is None:
             raise InputError("there are no rows to read")
-        if any(own.height for own in pieces):
+        if any(piece.height for piece in pieces):
             return self
         return InMemory(Table.of(first))
 
@@ -77,7 +82,9 @@ class Stream(Data):
 
 
 def in_order(data: Named, columns: Iterable[str]) -> list[str]:
-    """Each once, and at least one, since a frame without columns has no rows."""
+    """The columns in the table's order, each once; its first if none is asked for, to keep the
+    rows.
+    """
     wanted = set(columns) or data.names[:1]
     return [name for name in data.names if name in wanted]
 
@@ -92,7 +99,7 @@ def fills_a_batch(rows: int, size: float) -> bool:
 
 
 def frame_size(frame: pl.DataFrame) -> float:
-    """polars' estimate leaves out the 16 bytes that point to each text."""
+    """The frame's size in bytes: polars' estimate, and the 16 bytes that point to each text."""
     return frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
 
 

@@ -1,4 +1,7 @@
-"""A Spark table. Jobs run on the executors, and only their sums reach the driver."""
+"""Reads a Spark table as batches. Jobs run on the executors, and only their sums reach the driver.
+
+Results travel as "parcels": pickled, compressed objects in the rows of a Spark frame.
+"""
 
 import pickle
 import re
@@ -27,7 +30,9 @@ MAX_HELD = 5_000_000
 FAN_IN = 16
 """The most results that one task, or the driver, adds up."""
 _LEAST_TASKS = 200
+"""Partitions are merged down to this many, or to two a core if that is more."""
 _PARCELS = "part long, parcel binary"
+"""The Spark schema of a frame of parcels. `part` keeps them in order."""
 
 
 class SparkData(Data):
@@ -64,10 +69,12 @@ class SparkData(Data):
 
 @dataclass(frozen=True)
 class OnSpark(Batches[T]):
+    """Batches that are made and processed on Spark's executors."""
+
     frame: Any
     partitions: int
     items: Callable[[Iterator[Any]], Iterator[T]]
-    """From a partition's Arrow batches."""
+    """Makes the batches of one partition from its Arrow record batches."""
     is_kept: bool = False
 
     def map(self, step: Callable[[T], U | None]) -> "OnSpark[U]":
@@ -106,7 +113,10 @@ class OnSpark(Batches[T]):
 def _tables(names: list[str], arrow: Iterator[Any]) -> Iterator[Table]:
     frames = (
         pl.DataFrame(
-            [from_arrow(own).alias(name) for name, own in zip(names, batch.columns, strict=True)]
+            [
+                from_arrow(column).alias(name)
+                for name, column in zip(names, batch.columns, strict=True)
+            ]
         )
         for batch in arrow
     )
@@ -114,6 +124,7 @@ def _tables(names: list[str], arrow: Iterator[Any]) -> Iterator[Table]:
 
 
 def _task(work: Callable[[Iterator[Any]], Iterable[Any]], arrow: Iterator[Any]) -> Iterator[Any]:
+    """Runs `work` on one partition, and yields each result as a parcel."""
     from pyspark import TaskContext
 
     context = TaskContext.get()
@@ -127,9 +138,10 @@ def _task(work: Callable[[Iterator[Any]], Iterable[Any]], arrow: Iterator[Any]) 
 
 
 def _merged(bundle: Any) -> Any:
+    """Adds up a group of parcels, in order, into one."""
     parcels = bundle.sort_by("part")["parcel"]
     try:
-        total = summed(_opened(own.as_buffer()) for own in parcels)
+        total = summed(_opened(parcel.as_buffer()) for parcel in parcels)
     except InputError as error:
         total = error
     return pa.Table.from_batches([_parcel(bundle["bundle"][0].as_py(), total)])
@@ -144,6 +156,7 @@ def _parcel(part: int, item: Any) -> Any:
 
 
 def _opened(parcel: Any) -> Any:
+    """The object in a parcel. An InputError that a task sent is raised."""
     with pa.CompressedInputStream(pa.BufferReader(parcel), "lz4") as stream:
         item = pickle.load(stream)
     if isinstance(item, InputError):
@@ -152,11 +165,12 @@ def _opened(parcel: Any) -> Any:
 
 
 def _unpacked(arrow: Iterator[Any]) -> Iterator[Any]:
-    return (_opened(own.as_buffer()) for batch in arrow for own in batch["parcel"])
+    return (_opened(parcel.as_buffer()) for batch in arrow for parcel in batch["parcel"])
 
 
 @contextmanager
 def _named_failures() -> Iterator[None]:
+    """Turns a Spark error into an InputError with a short message."""
     from py4j.protocol import Py4JJavaError
     from pyspark.errors import PySparkException
 
@@ -167,7 +181,7 @@ def _named_failures() -> Iterator[None]:
 
 
 def _failure(report: str) -> str:
-    """Spark's report runs to hundreds of lines, of which two matter."""
+    """The failed task and its first and last cause, out of Spark's long error report."""
     if missing := re.search(r"No module named '([\w.]+)'", report):
         return (
             f'a Spark task failed: the executors\' Python has no module "{missing[1]}"; install'
@@ -177,6 +191,6 @@ def _failure(report: str) -> str:
     causes = re.findall(
         r"^(?:Caused by: |: )?((?:[\w.]*(?:Error|Exception)\b|\[[A-Z_.]+\]).*)", report, re.M
     )
-    cause = "; ".join(dict.fromkeys(own[:400] for own in causes[:1] + causes[-1:]))
+    cause = "; ".join(dict.fromkeys(line[:400] for line in causes[:1] + causes[-1:]))
     what = f"Spark {task[0].lower()}" if task else "a Spark task"
     return f"{what} failed: {cause or report.strip()[:400]}"

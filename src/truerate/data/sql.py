@@ -1,4 +1,4 @@
-"""SQL in and out. Users' conditions and segments' conditions are both DuckDB's dialect."""
+"""Checks and evaluates users' SQL expressions with DuckDB, and quotes names and values for SQL."""
 
 import json
 import re
@@ -15,6 +15,7 @@ from truerate.errors import InputError, first_line
 
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _SEALED = NO_EXTENSIONS | {"enable_external_access": False, "python_enable_replacements": False}
+"""DuckDB settings under which an expression reaches no file, network or Python variable."""
 _SELECT = "SELECT "
 _FOR_DUCKDB: dict[Any, Any] = {
     pl.Categorical: pl.String,
@@ -22,6 +23,7 @@ _FOR_DUCKDB: dict[Any, Any] = {
     pl.Float16: pl.Float64,
     pl.Int128: pl.Decimal(38, 0),
 }
+"""The polars types that are cast before DuckDB sees them, and what they become."""
 
 
 def identifier(name: str) -> str:
@@ -29,12 +31,13 @@ def identifier(name: str) -> str:
 
 
 def as_typed(name: str) -> str:
-    """As a user would write it in a condition."""
+    """The column's name as a user would write it in a condition: quoted unless it is one word."""
     return name if name.isidentifier() else identifier(name)
 
 
 def literal(value: object) -> str:
-    """
+    """The value as a SQL literal.
+
     >>> literal("O'Hare"), literal(True), literal(2.0), literal(0.25)
     ("'O''Hare'", 'true', '2', '0.25')
     """
@@ -120,6 +123,7 @@ def _cursor(expression: str, argument: str) -> Iterator[Any]:
 
 
 def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str, Any]]:
+    """The column references in DuckDB's parse tree. Raises unless it is one expression on a row."""
     query = f"SELECT json_serialize_sql({literal(_SELECT + expression)})"
     try:
         tree = json.loads(cursor.execute(query).fetchone()[0])
@@ -146,7 +150,7 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str
             f'{argument}: "{expression}" is neither a column nor a SQL condition; it may lack an'
             " operator such as = or AND"
         )
-    for node in (own for own in nodes if own.get("class") == "COMPARISON"):
+    for node in (child for child in nodes if child.get("class") == "COMPARISON"):
         left, right = (".".join(node[side].get("column_names", ())) for side in ("left", "right"))
         if left and left.casefold() == right.casefold():
             raise InputError(
@@ -183,7 +187,7 @@ def _with_exact_names(
         if len(parts) > 1 and not table.find(".".join(parts)) and (struct := table.find(parts[0])):
             columns.append(struct)
             continue
-        hint = " (text goes in 'single quotes')" * (node["query_location"] > first)
+        hint = " (text goes in 'single quotes')" if node["query_location"] > first else ""
         columns.append(table.resolve(".".join(parts), argument + hint))
         if columns[-1] != parts[0]:
             end = start + node["query_location_length"]

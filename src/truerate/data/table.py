@@ -1,4 +1,4 @@
-"""A batch of rows, whose columns become polars series one at a time, and only when asked for."""
+"""Defines `Table`, one batch of rows, and matches the names that users type to its columns."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ Names = str | Sequence[str] | None
 
 
 class Named:
-    """Finds the columns that a user means."""
+    """Anything with column names. Looks names up regardless of case and outer spaces."""
 
     names: tuple[str, ...]
 
@@ -25,6 +25,7 @@ class Named:
         return meant(name, self.names)
 
     def resolve(self, name: object, argument: str) -> str:
+        """As `find`, but raises an error that lists the columns if there is no match."""
         if (found := self.find(name)) is not None:
             return found
         close = get_close_matches(str(name), self.names, n=1)
@@ -37,7 +38,7 @@ class Named:
     def spelling(self, names: Iterable[str]) -> list[str] | None:
         """Another table's columns as this one spells them, if it has them all."""
         found = [self.find(name) for name in names]
-        return None if None in found else [own for own in found if own is not None]
+        return None if None in found else [column for column in found if column is not None]
 
     def resolve_all(self, names: Names, argument: str) -> list[str]:
         return list(dict.fromkeys(self.resolve(name, argument) for name in listed(names)))
@@ -45,11 +46,13 @@ class Named:
 
 @dataclass(frozen=True)
 class Table(Named):
+    """A batch of rows, whose columns become polars series only when they are asked for."""
+
     names: tuple[str, ...]
     height: int
     column: Callable[[str], pl.Series]
     original: object
-    """What the user passed, or the frame read from their file: what their functions receive."""
+    """What the user passed, or the frame read from their file. Their functions receive it."""
     pick: Callable[[str, Ints], pl.Series] | None = None
     """A quicker way to a few rows of a column than converting all of it."""
     start: int | None = 0
@@ -70,7 +73,7 @@ class Table(Named):
         return self.pick(name, rows) if self.pick else unnamed(self.column(name)).gather(rows)
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """A table in memory comes back in every pass, and need not do its work again."""
+        """Caches `make()` under `key`, since a table in memory is visited again in every pass."""
         if key not in self._made:
             self._made[key] = make()
         made: T = self._made[key]
@@ -96,7 +99,7 @@ class Table(Named):
 
 
 def listed(names: Names) -> list[Any]:
-    """Wherever a list of columns is taken, one name is too."""
+    """The names as a list. One name gives a list of one, and None an empty list."""
     if names is None:
         return []
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
@@ -106,7 +109,7 @@ def meant(name: object, names: Sequence[str]) -> str | None:
     """The column meant by `name`, whatever its case and outer spaces if only one fits."""
     if str(name) in names:
         return str(name)
-    loose = [own for own in names if loosely(own) == loosely(str(name))]
+    loose = [column for column in names if loosely(column) == loosely(str(name))]
     return loose[0] if len(loose) == 1 else None
 
 
@@ -119,7 +122,7 @@ def without_nan(series: pl.Series) -> pl.Series:
 
 
 def unnamed(series: pl.Series) -> pl.Series:
-    """polars takes a name such as "*" or "^a.*$" for a pattern, even in a series' own methods."""
+    """Renames the series to "value", since polars takes a name such as "*" for a pattern."""
     return series.alias("value")
 
 

@@ -1,4 +1,4 @@
-"""Reads a two-valued column, however it is spelled."""
+"""Converts a column of yes/no or pass/fail values to booleans, whichever way it spells them."""
 
 import polars as pl
 
@@ -12,7 +12,7 @@ PASS = {"pass", "passed", "success", "ok", "good", "none"}
 
 
 def is_blank(value: object) -> bool:
-    """Python writes a missing value as "None". Spelled otherwise, it is an answer."""
+    """Whether the value spells "missing". Python's "None" does, but "none" is an answer."""
     text = str(value).strip()
     return text in ("", "None") or text.casefold() in MISSING_WORDS
 

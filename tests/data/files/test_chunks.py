@@ -14,7 +14,7 @@ N = 300
 
 def column(early, late, separator=","):
     return "\n".join(
-        [f"x{separator}n", *(f"{own}{separator}1" for own in [early] * N + [late] * N)]
+        [f"x{separator}n", *(f"{value}{separator}1" for value in [early] * N + [late] * N)]
     )
 
 
@@ -62,14 +62,17 @@ def test_chunks_give_the_same_table_and_notes(name, tmp_path, caplog):
     (path := tmp_path / "file").write_bytes(
         content if isinstance(content, bytes) else content.encode()
     )
-    whole, notes = tr.read(path), [own for own in caplog.messages if "compiling" not in own]
+    whole, notes = (
+        tr.read(path),
+        [message for message in caplog.messages if "compiling" not in message],
+    )
     caplog.clear()
     with small_batches(rows=100, characters=500):
         chunked = tr.read(path)
     assert dict(chunked.schema) == dict(whole.schema)
     assert chunked.select(whole.columns).equals(whole)
-    assert [own for own in caplog.messages if own.startswith(str(path))] == [
-        own for own in notes if own.startswith(str(path))
+    assert [message for message in caplog.messages if message.startswith(str(path))] == [
+        message for message in notes if message.startswith(str(path))
     ]
 
 

@@ -249,7 +249,9 @@ def test_access_logs_with_hosts_proxies_and_spaces(read):
         "10.0.0.2, 10.9.9.9": "/b c?d HTTP/1.1",
         "::1": "/e",
     }
-    table = read("".join(start + rest.format(own) for start, own in starts.items()), "access.log")
+    table = read(
+        "".join(start + rest.format(value) for start, value in starts.items()), "access.log"
+    )
     assert table.select("host", "client", "path", "protocol").rows() == [
         ("a.example", "10.0.0.1", "/a", "HTTP/2"),
         (None, "10.0.0.2", "/b c", "HTTP/1.1"),
@@ -272,6 +274,6 @@ def test_patterns(read):
 
 def test_the_columns_command_on_standard_input():
     shown = CliRunner().invoke(app, ["columns", "-", "--format", "json"], input=CLEAN).stdout
-    columns = {own["column"]: own for own in json.loads(shown)["columns"]}
+    columns = {column["column"]: column for column in json.loads(shown)["columns"]}
     assert (columns["amount"]["type"], columns["amount"]["missing"]) == ("number", 1 / 3)
     assert "could be the failure" in columns["failed"]["role"]

@@ -101,7 +101,7 @@ def test_the_data_is_read_a_few_times_and_only_in_the_columns_needed(segments):
 def test_data_that_changes_between_passes_is_refused():
     rng = np.random.default_rng(0)
     changing = pl.col("status").map_batches(
-        lambda own: pl.Series(rng.random(len(own)) < 0.5), pl.Boolean, is_elementwise=True
+        lambda batch: pl.Series(rng.random(len(batch)) < 0.5), pl.Boolean, is_elementwise=True
     )
     with small_batches(rows=300, characters=0), pytest.raises(tr.InputError, match="changed"):
         tr.find_segments(GOOD.lazy().with_columns(changing), "status")
@@ -128,7 +128,7 @@ def test_a_common_value_among_too_many_is_found_wherever_it_lies(monkeypatch):
     )
     results = [tr.find_segments(table, "failed")]
     with small_batches(rows=700, characters=0):
-        results += [tr.find_segments(own.lazy(), "failed") for own in (table, table.reverse())]
+        results += [tr.find_segments(frame.lazy(), "failed") for frame in (table, table.reverse())]
     assert results[0].segments[0].description == "client = noisy"
     assert results[0].to_dict() == results[1].to_dict() == results[2].to_dict()
     assert_exact(table, results[0], table["failed"].to_numpy())
@@ -165,8 +165,8 @@ def test_auc_from_the_histogram_is_within_a_ten_thousandth(sharpness):
     with small_batches(rows=40_000, characters=0):
         table = pl.LazyFrame({"y": y, "p": p, "g": group})
         groups = tr.group_metrics(table, "y", score="p", by="g", metrics="auc").groups
-    exact = [roc_auc_score(y[group == own], p[group == own]) for own in range(5)]
-    assert [own.auc.value for own in groups] == pytest.approx(exact, abs=1e-4)
+    exact = [roc_auc_score(y[group == label], p[group == label]) for label in range(5)]
+    assert [found.auc.value for found in groups] == pytest.approx(exact, abs=1e-4)
 
 
 _INTERRUPTED = """

@@ -120,11 +120,11 @@ def test_the_answer_is_that_of_the_table_in_memory(data, job):
 
 
 def test_the_answers_that_are_compared_hold_what_was_planted():
-    found = [own["sql"] for own in expected("segments")["segments"]]
-    assert any("'rare'" in own for own in found)
-    assert any("'late'" in own for own in found)
+    found = [segment["sql"] for segment in expected("segments")["segments"]]
+    assert any("'rare'" in sql for sql in found)
+    assert any("'late'" in sql for sql in found)
     for job in ("segments", "totals and units", "mean", "mix", "auc", "f1", "std"):
-        assert any("'r1'" in own["sql"] for own in expected(job)["segments"]), job
+        assert any("'r1'" in segment["sql"] for segment in expected(job)["segments"]), job
     assert expected("drift")["drifted"]
 
 

@@ -24,7 +24,7 @@ def test_many_partitions_are_added_up_on_the_executors(spark, monkeypatch):
         "id % 10 = 0 AS `is.bad`", "id >= 90 AS `Late ``one```"
     )
     result = tr.group_rates(frame, "is.bad", by="late `one`")
-    assert sorted((own.rows, own.failures) for own in result.groups) == [(10, 1), (90, 9)]
+    assert sorted((group.rows, group.failures) for group in result.groups) == [(10, 1), (90, 9)]
 
 
 def test_a_failed_task_is_named(spark, tmp_path):

@@ -1,1 +1,1 @@
-"""Files as people have them, read into one typed frame."""
+"""Reads CSV, Parquet, workbooks, JSON and logs as one table, and infers the columns' types."""

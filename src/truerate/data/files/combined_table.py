@@ -1,4 +1,4 @@
-"""Several files as one table."""
+"""Presents one or more files, of any formats, as a single table with one type for each column."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,12 +7,12 @@ import polars as pl
 
 from truerate.data.files import lines
 from truerate.data.files.chunk_parsing import as_strings, read_chunk
-from truerate.data.files.column_types import verdict
+from truerate.data.files.column_types import choose_type
 from truerate.data.files.formats import read_header
 from truerate.data.files.opening import File
 from truerate.data.files.options import Options
 from truerate.data.files.parquet import parquet_frames, parquet_schema
-from truerate.data.files.parsed_cache import Store
+from truerate.data.files.parsed_cache import ParsedCache
 from truerate.data.files.reading import Reading
 from truerate.data.files.schema_checks import check_names, common_type
 from truerate.data.source import Stream
@@ -20,10 +20,14 @@ from truerate.data.table import meant, unnamed
 from truerate.errors import InputError
 
 
-class _Parquet:
+class _ParquetFile:
+    """One Parquet file, with a constant column for each of its partition folders."""
+
     def __init__(self, file: File, partition: dict[str, pl.Series]) -> None:
         self.name, self._file, self._schema = file.name, file, parquet_schema(file)
-        self._constants = {key: own for key, own in partition.items() if key not in self._schema}
+        self._constants = {
+            key: value for key, value in partition.items() if key not in self._schema
+        }
         self.names = [*self._schema, *self._constants]
 
     def schema(self, columns: Sequence[str]) -> dict[str, pl.DataType]:
@@ -45,55 +49,63 @@ class _Parquet:
             )
 
 
-class _Texts:
-    """Files in a row that are not Parquet. Their columns are typed together."""
+class _UntypedFiles:
+    """Consecutive files that are not Parquet. The types of their columns are inferred together."""
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         self.name, self._files, self._options = files[0].name, files, options
-        self._store: Store | None = None
-        self.names = self._declared() or list(self._stored(None).names)
+        self._cache: ParsedCache | None = None
+        self.names = self._names_from_header() or list(self._parsed(None).names)
 
     def schema(self, columns: Sequence[str]) -> dict[str, pl.DataType]:
-        return self._stored(columns).schema(columns)
+        return self._parsed(columns).schema(columns)
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return self._stored(columns).frames(columns)
+        return self._parsed(columns).frames(columns)
 
-    def _declared(self) -> list[str] | None:
-        """In large files it pays to know the columns first, so that only some need be typed."""
+    def _names_from_header(self) -> list[str] | None:
+        """The column names from the first file's header; None if the rows must be read for them.
+
+        In large files this lets a call parse only the columns that it needs.
+        """
         first = self._files[0]
-        small = sum(own.size for own in self._files) < lines.CHUNK
+        small = sum(file.size for file in self._files) < lines.CHUNK
         if small or self._options.in_memory:
             return None
         header = read_header(Reading(first, self._options))
         return list(dict.fromkeys([*first.partition, *header])) if header and all(header) else None
 
-    def _stored(self, wanted: Sequence[str] | None) -> Store:
-        store = self._store
-        if store is None or not (
-            store.wanted is None or (wanted and set(wanted) <= set(store.wanted))
+    def _parsed(self, wanted: Sequence[str] | None) -> ParsedCache:
+        """The parsed files, parsed again if the cache lacks a wanted column (None: all)."""
+        cache = self._cache
+        if cache is None or not (
+            cache.wanted is None or (wanted and set(wanted) <= set(cache.wanted))
         ):
-            self._store = store = Store.of(self._files, self._options, wanted)
-        return store
+            self._cache = cache = ParsedCache.of(self._files, self._options, wanted)
+        return cache
 
 
 class Files(Stream):
     """Files that are read only when, and as far as, a call needs them. `scan` makes one."""
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
-        parts: list[_Parquet | _Texts] = []
-        partitions = _partitions([own for own in files if own.is_parquet])
-        for is_parquet, run in groupby(files, lambda own: own.is_parquet):
+        parts: list[_ParquetFile | _UntypedFiles] = []
+        partitions = _partitions([file for file in files if file.is_parquet])
+        for is_parquet, run in groupby(files, lambda file: file.is_parquet):
             if is_parquet:
-                parts += [_Parquet(own, partitions[own.name]) for own in run]
-            elif (texts := _Texts(list(run), options)).names:
-                parts.append(texts)
+                parts += [_ParquetFile(file, partitions[file.name]) for file in run]
+            elif (untyped := _UntypedFiles(list(run), options)).names:
+                parts.append(untyped)
         if not parts:
             raise InputError("there are no rows to read")
         first = parts[0]
-        self._parts = [(own, {meant(n, first.names) or n: n for n in own.names}) for own in parts]
-        for own, spelling in self._parts:
-            check_names((first.name, first.names), (own.name, spelling))
+        # Each part comes with a map from the table's column names to its spelling of them.
+        self._parts = [
+            (part, {meant(name, first.names) or name: name for name in part.names})
+            for part in parts
+        ]
+        for part, spelling in self._parts:
+            check_names((first.name, first.names), (part.name, spelling))
         self.names = tuple(first.names)
         self._codes = self.resolve_all(options.categorical, "categorical")
 
@@ -115,8 +127,8 @@ class Files(Stream):
             else common_type(
                 name,
                 (
-                    (part.name, own[spelling[name]])
-                    for (part, spelling), own in zip(self._parts, schemas, strict=True)
+                    (part.name, schema[spelling[name]])
+                    for (part, spelling), schema in zip(self._parts, schemas, strict=True)
                 ),
             )
             for name in columns
@@ -128,8 +140,8 @@ class Files(Stream):
             for frame in part.frames([spelling[name] for name in columns]):
                 yield pl.DataFrame(
                     [
-                        _cast(own, schema[name], part.name).alias(name)
-                        for name, own in zip(columns, frame, strict=True)
+                        _cast(column, schema[name], part.name).alias(name)
+                        for name, column in zip(columns, frame, strict=True)
                     ]
                 )
 
@@ -150,11 +162,11 @@ def _cast(column: pl.Series, dtype: pl.DataType, file: str) -> pl.Series:
 
 def _partitions(files: Sequence[File]) -> dict[str, dict[str, pl.Series]]:
     """For each file, the values that its folders name, typed as a column of text would be."""
-    typed: dict[str, dict[str, pl.Series]] = {own.name: {} for own in files}
-    for key in dict.fromkeys(key for own in files for key in own.partition):
-        having = [own for own in files if key in own.partition]
-        chunk, clues = read_chunk(pl.Series([own.partition[key] for own in having]), False)
-        values = verdict(key, clues, {"point"}, True).series(chunk)
-        for place, own in enumerate(having):
-            typed[own.name][key] = values.slice(place, 1)
+    typed: dict[str, dict[str, pl.Series]] = {file.name: {} for file in files}
+    for key in dict.fromkeys(key for file in files for key in file.partition):
+        having = [file for file in files if key in file.partition]
+        chunk, evidence = read_chunk(pl.Series([file.partition[key] for file in having]), False)
+        values = choose_type(key, evidence, {"point"}, True).series(chunk)
+        for place, file in enumerate(having):
+            typed[file.name][key] = values.slice(place, 1)
     return typed

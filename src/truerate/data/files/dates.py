@@ -1,4 +1,4 @@
-"""Text as dates and timestamps."""
+"""Parses text columns as dates and timestamps, and gives each column one time zone."""
 
 import re
 from collections.abc import Collection
@@ -25,22 +25,27 @@ def readings(text: pl.Series) -> dict[str | None, pl.Series]:
     first = str(text.first(ignore_nulls=True))
     found: dict[str | None, pl.Series] = {}
     for spelling in DATES:
-        if re.match(_whole(spelling), first) and (moments := _read(text, spelling)) is not None:
+        if (
+            re.match(_value_pattern(spelling), first)
+            and (moments := _read(text, spelling)) is not None
+        ):
             found.setdefault(spelling.order, moments)
     return found
 
 
-def _whole(spelling: DateFormat) -> str:
+def _value_pattern(spelling: DateFormat) -> str:
+    """The regular expression for a date with an optional weekday, time and zone."""
     time = f"{BEFORE_CLOCK}(?P<clock>{CLOCK}) ?(?P<zone>{ZONE})?"
     return f"^{WEEKDAY}?(?P<date>{spelling.pattern})(?:{time})?$"
 
 
 def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
-    if spelling is DATES[0] and (quick := _as_programs_write(text)) is not None:
+    """The column parsed in this format; None unless every value fits."""
+    if spelling is DATES[0] and (quick := _read_iso(text)) is not None:
         return quick
-    if spelling.format == "%d/%B/%Y" and (quick := _as_servers_write(text)) is not None:
+    if spelling.format == "%d/%B/%Y" and (quick := _read_access_log_time(text)) is not None:
         return quick
-    parts = text.str.extract_groups(_whole(spelling)).struct.unnest()
+    parts = text.str.extract_groups(_value_pattern(spelling)).struct.unnest()
     dates = parts["date"].str.to_date(spelling.format, strict=False)
     if dates.null_count() > text.null_count():
         return None
@@ -61,8 +66,8 @@ def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
     return _with_zones(moments, parts["zone"])
 
 
-def _as_servers_write(text: pl.Series) -> pl.Series | None:
-    """10/Oct/2024:13:55:36 -0700, as in an access log."""
+def _read_access_log_time(text: pl.Series) -> pl.Series | None:
+    """The fast path for 10/Oct/2024:13:55:36 -0700, as in an access log."""
     moments = text.str.head(20).str.to_datetime(
         "%d/%b/%Y:%H:%M:%S", time_unit="us", strict=False, cache=False
     )
@@ -81,11 +86,13 @@ def _with_zones(clock: pl.Series, zones: pl.Series) -> pl.Series:
     return _with_offsets(clock, zones.replace_strict(minutes, default=None, return_dtype=pl.Int16))
 
 
-def _as_programs_write(text: pl.Series) -> pl.Series | None:
-    """ISO 8601 in one shape throughout, with no offset, needs no regular expression."""
+def _read_iso(text: pl.Series) -> pl.Series | None:
+    """The fast path for ISO 8601 in one shape throughout, with no offset other than Z."""
     first = str(text.first(ignore_nulls=True))
     if (utc := first.endswith("Z")) or len(first) > 10:
-        shape = f"%Y-%m-%d{'T' if 'T' in first else ' '}%H:%M:%S{'%.f' * ('.' in first)}{'Z' * utc}"
+        separator = "T" if "T" in first else " "
+        fraction = "%.f" if "." in first else ""
+        shape = f"%Y-%m-%d{separator}%H:%M:%S{fraction}{'Z' if utc else ''}"
         moments = text.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
     else:
         moments = text.str.to_date("%Y-%m-%d", strict=False)
@@ -99,21 +106,28 @@ def _with_offsets(clock: pl.Series, ahead: pl.Series) -> pl.Series:
 
 
 def offsets_in(reading: pl.Series) -> frozenset[int]:
+    """The distinct UTC offsets of a parsed column, in minutes."""
     return frozenset(
         reading.struct["ahead"].drop_nulls().unique() if reading.dtype == pl.Struct else ()
     )
 
 
 def zone_of(offsets: Collection[int]) -> str | None:
-    """One offset is kept. Two that are an hour apart are summer time, and the clock is kept as it
-    stands. Times from several zones are brought to UTC."""
+    """The time zone for a column with these UTC offsets, in minutes.
+
+    One offset is kept. Two that are an hour apart are taken for summer time, and the local times
+    are kept with no zone. Any other mix is converted to UTC.
+    """
     if len(offsets) == 1:
         return zone_at(*offsets)
     return None if not offsets or (len(offsets), max(offsets) - min(offsets)) == (2, 60) else "UTC"
 
 
 def zoned(reading: pl.Series, offsets: Collection[int]) -> pl.Series:
-    """`offsets` are those of the whole column. A time without one is given the least."""
+    """Converts a parsed chunk to the zone for `offsets`, which are those of the whole column.
+
+    A time without an offset is given the least of them.
+    """
     has_offsets = reading.dtype == pl.Struct
     clock = (reading.struct["clock"] if has_offsets else reading).cast(pl.Datetime("us"))
     if (zone := zone_of(offsets)) is None:
@@ -124,5 +138,6 @@ def zoned(reading: pl.Series, offsets: Collection[int]) -> pl.Series:
 
 
 def _minutes(zone: str) -> int:
+    """The minutes ahead of UTC of a zone such as "+05:30" or "Z"."""
     digits = re.sub(r"\D", "", zone).ljust(4, "0")
     return (int(digits[:2]) * 60 + int(digits[2:])) * (-1 if zone.startswith("-") else 1)

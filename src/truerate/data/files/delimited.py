@@ -1,4 +1,4 @@
-"""CSV and its kin, as columns of text."""
+"""Reads CSV and other delimited text as columns of text, detecting the separator and the header."""
 
 import csv
 import io
@@ -27,7 +27,9 @@ from truerate.data.table import unnamed
 from truerate.errors import InputError
 
 MAX_HEADER = 1_000_000
+"""The most characters in the first line. A longer one is taken for a file that is no table."""
 _SAMPLE = 1 << 17
+"""The characters at the start of the text in which the dialect and the header are sought."""
 _ONE_COLUMN = re.compile(r"[^,;\t|\n]+(\n-?\d[\d.,]*)+")
 """One name above numbers, whose commas are not separators."""
 
@@ -167,7 +169,10 @@ def _quickly(
         return frame, lines
     # polars pads a short row without a word, which the count of separators gives away.
     inside = (
-        sum(int(unnamed(own).str.count_matches(separator, literal=True).sum()) for own in frame)
+        sum(
+            int(unnamed(column).str.count_matches(separator, literal=True).sum())
+            for column in frame
+        )
         if quoted
         else 0
     )

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, with nested fields as dotted columns."""
+"""Reads JSON and JSON Lines files. A nested field becomes a column such as "http.status"."""
 
 import json
 import re
@@ -13,7 +13,9 @@ from truerate.data.files.reading import Content, Reading
 from truerate.errors import InputError
 
 MAX_NESTING = 100
-_FEW_LINES = 500
+"""The most levels of nesting that are read. Deeper input could overflow the parser's stack."""
+_MIN_LINES_FOR_POLARS = 500
+"""A chunk of fewer lines is parsed in Python, which is quick enough for so few."""
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} deep, which is the limit"
 _MIN_OBJECT_SHARE = 0.2
 """The share of the first lines that must open an object. It is low, as logs mix in other lines."""
@@ -29,7 +31,7 @@ def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
 
 
 def _read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator[pl.DataFrame]:
-    """Lines are read in chunks. A single document has to fit in memory."""
+    """Reads JSON Lines in chunks, or else one JSON document, which has to fit in memory."""
     records = [_record(line) is not None for line in head[:20]]
     if sum(records) <= max(len(records) / 2, 1):
         blocks = [text := "".join(blocks)]
@@ -43,22 +45,25 @@ def _read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator
         except ValueError as error:
             if not any(map(_record, text.split("\n", 20)[:20])):
                 raise InputError(f"it is not valid JSON: {error}") from error
-    yield from (_lines(text, skips) for text, _ in chunks(blocks))
+    yield from (_read_lines(text, skips) for text, _ in chunks(blocks))
 
 
-def _lines(text: str, skips: Skips) -> pl.DataFrame:
+def _read_lines(text: str, skips: Skips) -> pl.DataFrame:
+    """Parses a chunk of JSON Lines, and counts in `skips` the lines that are not objects."""
     lines = split_lines(text)
-    if (regular := _quickly(text, lines)) is not None:
+    if (regular := _read_with_polars(text, lines)) is not None:
         skips.parsed(len(lines), regular.height)
         return regular
     records = [_record(line) for line in lines]
-    skips.unparsed(lines, pl.Series([own is not None for own in records]), "JSON objects", text)
-    return _frame([own for own in records if own is not None], len(text))
+    skips.unparsed(
+        lines, pl.Series([record is not None for record in records]), "JSON objects", text
+    )
+    return _frame([record for record in records if record is not None], len(text))
 
 
-def _quickly(text: str, lines: pl.Series) -> pl.DataFrame | None:
-    """polars' reading, if every line is an object and no key changes its kind."""
-    if len(lines) < _FEW_LINES or not lines.str.contains(r"^ *(\{|$)").all():
+def _read_with_polars(text: str, lines: pl.Series) -> pl.DataFrame | None:
+    """The fast path. None unless every line is an object and no key changes its kind."""
+    if len(lines) < _MIN_LINES_FOR_POLARS or not lines.str.contains(r"^ *(\{|$)").all():
         return None
     # polars would crash on deep nesting, and fill the memory before it had counted the keys.
     brackets = lines.str.count_matches("{", literal=True) + lines.str.count_matches(
@@ -84,9 +89,9 @@ def _quickly(text: str, lines: pl.Series) -> pl.DataFrame | None:
         return None
     columns = [leaf for column in frame for leaf in _leaves(column)]
     mixed = any(
-        own.dtype == pl.String and own.alias("").str.starts_with("{").any() for own in columns
+        leaf.dtype == pl.String and leaf.alias("").str.starts_with("{").any() for leaf in columns
     )
-    distinct_names = len({own.name for own in columns}) == len(columns)
+    distinct_names = len({leaf.name for leaf in columns}) == len(columns)
     return pl.DataFrame(columns) if distinct_names and not mixed else None
 
 
@@ -103,6 +108,7 @@ def _leaves(column: pl.Series) -> Iterator[pl.Series]:
 
 
 def _record(line: str) -> dict[str, Any] | None:
+    """The line's JSON object; None if it holds anything else."""
     try:
         record = json.loads(line)
     except ValueError:
@@ -113,15 +119,17 @@ def _record(line: str) -> dict[str, Any] | None:
 
 
 def _records_of(document: Any) -> list[dict[str, Any]]:
-    """A list of objects, alone or as the one such list in an object; or an object of columns."""
+    """The rows of a document: a list of objects, an object with one such list, or an object of
+    columns.
+    """
     if isinstance(document, dict):
-        lists = [own for own in document.values() if isinstance(own, list) and own]
-        tables = [own for own in lists if isinstance(own[0], dict)]
-        columns = [own for own in document.values() if isinstance(own, dict) and "0" in own]
+        lists = [value for value in document.values() if isinstance(value, list) and value]
+        tables = [value for value in lists if isinstance(value[0], dict)]
+        columns = [value for value in document.values() if isinstance(value, dict) and "0" in value]
         if columns and len(columns) == len(document):
             # As pandas writes a frame: each column an object by row number.
             document = [
-                {name: own.get(row) for name, own in document.items()} for row in columns[0]
+                {name: cells.get(row) for name, cells in document.items()} for row in columns[0]
             ]
         elif len(tables) == 1:
             document = tables[0]
@@ -129,7 +137,7 @@ def _records_of(document: Any) -> list[dict[str, Any]]:
             document = [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
         elif not tables:
             document = [document]
-    if not (isinstance(document, list) and all(isinstance(own, dict) for own in document)):
+    if not (isinstance(document, list) and all(isinstance(value, dict) for value in document)):
         raise InputError("it must hold one list of objects, each of them a row")
     return document
 
@@ -145,7 +153,7 @@ def _flat(record: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, 
 
 
 def _frame(records: list[dict[str, Any]], characters: int) -> pl.DataFrame:
-    """Every value as text, to be typed like any other file's."""
+    """The records as text columns, whose types are inferred later as for any other file."""
     columns: dict[str, list[str | None]] = {}
     for row, record in enumerate(records):
         for key, value in _flat(record):

@@ -1,4 +1,4 @@
-"""Text in chunks of whole lines, and the account of what was not a row."""
+"""Cuts text into chunks of whole lines, and counts the lines of a file that gave no row."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,11 +9,15 @@ import polars as pl
 from truerate.errors import InputError
 
 CHUNK = 1 << 24
+"""The characters that are parsed at a time, which bounds the memory that parsing takes."""
 MAX_LINE = 1 << 24
+"""The most characters in a line, so that a file without line ends cannot fill the memory."""
 
 
 def chunks(blocks: Iterable[str]) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is the last. The last is not tiny, unless it is the only one."""
+    """Yields (text, is_last) for chunks of about `CHUNK` characters. A short end joins the chunk
+    before.
+    """
     ready, pieces, size = "", [], 0
     for block in blocks:
         pieces.append(block)
@@ -41,7 +45,9 @@ class Skips:
     """What was left out of one file."""
 
     said: list[str] = field(default_factory=list)
+    """Finished sentences for the user."""
     rows: Counter[str] = field(default_factory=Counter)
+    """The number of skipped rows of each kind, such as "empty row(s)"."""
     cut_short: bool = False
     """Whether its last line has no end, and is no record."""
     _lines: int = 0
@@ -50,7 +56,9 @@ class Skips:
     _first: str = ""
 
     def unparsed(self, lines: pl.Series, parsed: pl.Series, kind: str, text: str) -> None:
-        """Of the next chunk of a log. Blank lines are not counted."""
+        """Counts a chunk's lines that are not blank and not `parsed`. `kind` says what they should
+        be.
+        """
         places = (~parsed).arg_true()
         bad = places.filter(lines.gather(places).str.strip_chars() != "")
         if len(bad) and not self._bad:
@@ -61,11 +69,13 @@ class Skips:
         self.parsed(len(lines), int(parsed.sum()))
 
     def parsed(self, lines: int, records: int) -> None:
+        """Counts a chunk's lines, and the records that they gave."""
         self._lines, self._good = self._lines + lines, self._good + records
 
     def notes(self) -> list[str]:
+        """The messages for the user. Raises if more lines failed to parse than succeeded."""
         what = f"{self._bad:,} of {self._good + self._bad:,} lines {self._first}"
         if self._bad > self._good:
             raise InputError(what)
         notes = [*self.said, *(f"skipped {n:,} {kind}." for kind, n in self.rows.items() if n)]
-        return notes + [f"{what}. They are left out."] * bool(self._bad)
+        return [*notes, f"{what}. They are left out."] if self._bad else notes

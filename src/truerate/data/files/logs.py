@@ -1,4 +1,4 @@
-"""Text logs: access logs, logfmt, and any other through a pattern."""
+"""Reads text logs: web servers' access logs, logfmt, and any other through the user's pattern."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +13,9 @@ from truerate.errors import InputError, first_line
 from truerate.threads import spread, workers
 
 _CELLS_A_CHARACTER = 4
+"""The most table cells for each character of text, so that rare keys cannot fill the memory."""
+_CELLS_ALWAYS_ALLOWED = 20_000_000
+"""A table of up to this many cells fits in memory, however sparse it is."""
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
 _AFTER_CLIENT = (
@@ -42,10 +45,12 @@ def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
 
 
 def share_matching(head: list[str], pattern: str) -> float:
+    """The share of these lines in which the regular expression is found."""
     return float(pl.Series(head, dtype=pl.String).str.contains(pattern).sum()) / max(len(head), 1)
 
 
 def read_pattern(text: str, pattern: str, skips: Skips) -> pl.DataFrame:
+    """One row for each matching line, with a column for each named group of the pattern."""
     try:
         names = list(re.compile(pattern).groupindex)
         pl.Series([""]).str.contains(pattern)
@@ -64,9 +69,12 @@ def read_pattern(text: str, pattern: str, skips: Skips) -> pl.DataFrame:
 
 
 def _groups(lines: pl.Series, pattern: str, names: Iterable[str]) -> pl.DataFrame:
+    """Extracts the pattern's named groups from each line, on several threads."""
     size = -(-len(lines) // workers(20 * len(lines))) or 1
     parts = [lines.slice(start, size) for start in range(0, len(lines) or 1, size)]
-    groups = pl.concat(spread(lambda own: own.str.extract_groups(pattern), parts, 20 * len(lines)))
+    groups = pl.concat(
+        spread(lambda part: part.str.extract_groups(pattern), parts, 20 * len(lines))
+    )
     return pl.DataFrame([groups.struct.field(name) for name in names])
 
 
@@ -78,7 +86,7 @@ def read_access_log(text: str, skips: Skips) -> pl.DataFrame:
     frame = frame.with_columns(host=pl.lit(None, pl.String))
     if len(others := frame["time"].is_null().arg_true()):
         found = _groups(lines.gather(others), ACCESS, frame.columns)
-        frame = pl.DataFrame([own.scatter(others, found[own.name]) for own in frame])
+        frame = pl.DataFrame([column.scatter(others, found[column.name]) for column in frame])
     skips.unparsed(lines, frame["time"].is_not_null(), "access-log lines", text)
     frame = frame.drop_nulls("time")
     method, target = (pl.col("request").str.splitn(" ", 2).struct[at] for at in range(2))
@@ -97,11 +105,14 @@ def read_access_log(text: str, skips: Skips) -> pl.DataFrame:
     )
     optional = ("host", "user", "referrer", "agent", "extra")
     return frame.drop(
-        own.name for own in frame if own.name in optional and own.null_count() == len(own)
+        column.name
+        for column in frame
+        if column.name in optional and column.null_count() == len(column)
     )
 
 
 def read_logfmt(text: str, skips: Skips) -> pl.DataFrame:
+    """One row for each line of key=value pairs. If a line repeats a key, the last value counts."""
     lines = split_lines(text)
     parsed = lines.str.contains(rf'^\s*(?:{_PAIR}|[^\s="]+)(?:\s+(?:{_PAIR}|[^\s="]+))*\s*$')
     parsed &= lines.str.contains(r'^\s*[^\s="]+=')
@@ -123,15 +134,17 @@ def read_logfmt(text: str, skips: Skips) -> pl.DataFrame:
     return pl.DataFrame(
         [
             blank.clone().scatter(last["row"], last["value"]).alias(str(key))
-            for (key,), own in pairs.partition_by("key", as_dict=True).items()
-            for last in [own.filter(own["row"].is_last_distinct())]
+            for (key,), of_key in pairs.partition_by("key", as_dict=True).items()
+            for last in [of_key.filter(of_key["row"].is_last_distinct())]
         ]
     )
 
 
 def check_keys(keys: int, rows: int = 0, characters: int = 0) -> None:
-    """Every key becomes a column of every row, which must not be far larger than their text."""
-    if keys > MAX_COLUMNS or keys * rows > max(_CELLS_A_CHARACTER * characters, 20_000_000):
+    """Raises if a column for each key would make a table too wide, or far larger than its text."""
+    if keys > MAX_COLUMNS or keys * rows > max(
+        _CELLS_A_CHARACTER * characters, _CELLS_ALWAYS_ALLOWED
+    ):
         raise InputError(
             f"it has over {keys - 1:,} different keys, and the limit is {MAX_COLUMNS:,} or"
             f" {_CELLS_A_CHARACTER} for each character of an average line; ids may have been"

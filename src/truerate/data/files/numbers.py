@@ -1,4 +1,4 @@
-"""Text as numbers."""
+"""Parses text columns as numbers, with either decimal mark, thousands, currencies and percents."""
 
 import re
 
@@ -8,7 +8,7 @@ from truerate.data.files.spellings import ADDRESS, CODE, CURRENCY, NUMBERS, Numb
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:
-    """As programs write them, which is quick to read. None unless every value is one."""
+    """The fast path, for numbers such as 12 or -3.5e2. None unless every value is one."""
     head = text.head(100).drop_nulls()
     for dtype in (pl.Int64, pl.Float64):
         if head.cast(dtype, strict=False).null_count():
@@ -20,19 +20,21 @@ def plain_numbers(text: pl.Series) -> pl.Series | None:
 
 
 def shows_point(text: pl.Series) -> bool:
-    """Of plain numbers: whether some point cannot be marking thousands."""
-    return not all(re.fullmatch(f"[+-]?{NUMBERS[1].pattern}", own) for own in text.drop_nulls())
+    """Whether some value has a point that cannot be a thousands separator, as 1.5 has."""
+    return not all(re.fullmatch(f"[+-]?{NUMBERS[1].pattern}", value) for value in text.drop_nulls())
 
 
 def units(column: pl.Series) -> frozenset[str]:
-    """Its currency and percent signs, and "" for a number without one that is no share."""
+    """The column's currency and percent signs, and "" if it has a bare number outside 0 to 1."""
     if column.dtype.is_numeric():
         return frozenset(
-            () if all(own.is_between(0, 1).all() for own in (column.head(100), column)) else [""]
+            ()
+            if all(values.is_between(0, 1).all() for values in (column.head(100), column))
+            else [""]
         )
     signs = column.str.extract(f"({CURRENCY}|%)")
     shares = column.filter(signs.is_null()).str.contains(r"^(0([.,]\d+)?|1)$").all()
-    return frozenset([*signs.drop_nulls().unique(), *[""] * (not shares)])
+    return frozenset(signs.drop_nulls().unique()) | frozenset([] if shares else [""])
 
 
 def clash(found: frozenset[str]) -> bool:
@@ -53,18 +55,18 @@ def readings(text: pl.Series) -> dict[str, pl.Series]:
         .str.replace(r"^\((.+)\)$", "-${1}")
     )
     percent, bare = bare.str.ends_with("%"), bare.str.replace(r"\s*%$", "")
-    found = {own.decimal: _read(bare, own) for own in NUMBERS}
+    found = {spelling.decimal: _read(bare, spelling) for spelling in NUMBERS}
     if percent.any():
         # Shifting the exponent gives exactly what the same share gives when written as a fraction.
         found = {
             mark: None
-            if own is None
-            else (own.cast(pl.String) + "e-2")
+            if parsed is None
+            else (parsed.cast(pl.String) + "e-2")
             .cast(pl.Float64, strict=False)
-            .zip_with(percent.fill_null(False), own.cast(pl.Float64))
-            for mark, own in found.items()
+            .zip_with(percent.fill_null(False), parsed.cast(pl.Float64))
+            for mark, parsed in found.items()
         }
-    return {mark: own for mark, own in found.items() if own is not None}
+    return {mark: parsed for mark, parsed in found.items() if parsed is not None}
 
 
 def _read(text: pl.Series, spelling: NumberFormat) -> pl.Series | None:
@@ -76,7 +78,7 @@ def _read(text: pl.Series, spelling: NumberFormat) -> pl.Series | None:
 
 
 def _holds_codes(text: pl.Series, numbers: pl.Series) -> bool:
-    """01234 is a code, and so is a whole number too long for 64 bits."""
+    """Whether some value is an identifier, such as 01234 or a whole number too long for 64 bits."""
     if (
         re.search(CODE, "\n".join(text.head(200).drop_nulls().to_list()), re.MULTILINE)
         or ((text >= "00") & (text < "0:")).any()

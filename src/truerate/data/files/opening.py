@@ -1,4 +1,4 @@
-"""A file's bytes and its text, as often as they are needed."""
+"""Opens a file, a gzip file or a pipe any number of times, and decodes its bytes to text."""
 
 import codecs
 import gzip
@@ -16,6 +16,7 @@ from truerate.errors import InputError, first_line
 from truerate.inputs import remember
 
 BLOCK = 1 << 22
+"""The bytes that are read and decoded at a time."""
 _MAGIC_BYTES = 16
 """How many of a file's first bytes are kept, by which binary formats are recognised."""
 
@@ -42,6 +43,7 @@ class File:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
+        """Turns an error in the block into an InputError that names this file."""
         try:
             yield
         except (InputError, OSError, EOFError, zlib.error) as error:
@@ -49,7 +51,7 @@ class File:
 
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
-        """Unzipped. Whatever goes wrong meanwhile is blamed on this file."""
+        """The decompressed bytes. An error while they are open names this file."""
         place = self.name if self._copy is None else self._copy.file.fileno()
         with self.blamed(), open(place, "rb", closefd=self._copy is None) as stream:
             stream.seek(0)
@@ -60,7 +62,7 @@ class File:
 
 
 def text_blocks(stream: IO[bytes]) -> Iterator[str]:
-    """With every kind of line end as \\n."""
+    """Yields the decoded text in blocks, with every kind of line end as \\n."""
     import chardet
 
     encoding, decoder, held = None, codecs.getincrementaldecoder("ascii")(), ""
@@ -81,8 +83,8 @@ def text_blocks(stream: IO[bytes]) -> Iterator[str]:
             ) from error
         # The \n of a \r\n may be in the next block.
         body = text.rstrip("\r").removeprefix("\ufeff")
-        held = "\r" * text.endswith("\r")
+        held = "\r" if text.endswith("\r") else ""
         yield re.sub(r"\r+\n?", "\n", body) if "\r" in body else body
     if decoder.getstate()[0]:
         raise InputError("it ends in the middle of a letter, and may have been cut short")
-    yield "\n" * len(held)
+    yield "\n" if held else ""

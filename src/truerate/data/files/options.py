@@ -1,4 +1,4 @@
-"""What a user can say about a file, and how the reader tells them what it did."""
+"""The user's options for reading files, checked once. `read` documents each of them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,7 @@ class Options:
     decimal: str | None
     totals: str | None
     in_memory: bool = False
-    """Whether the whole table is wanted, so that putting it aside would gain nothing."""
+    """Whether the whole table is wanted in memory, so that nothing is spilled to disk."""
 
     def __post_init__(self) -> None:
         for name, choices in (
@@ -29,5 +29,5 @@ class Options:
 
     @cached_property
     def codes(self) -> set[str]:
-        """`categorical`, without case and outer spaces."""
+        """The names in `categorical`, in lower case and without outer spaces."""
         return {loosely(str(name)) for name in listed(self.categorical)}

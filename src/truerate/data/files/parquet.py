@@ -1,4 +1,4 @@
-"""Parquet files, which are read again for each pass, and only in the columns that it needs."""
+"""Reads Parquet files, again for each pass over the data, and only the columns needed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from truerate.data.source import piece_rows
 from truerate.errors import InputError, first_line
 
 _LARGEST_GROUP = 25_000_000
-"""In cells. polars holds whole row groups, and larger ones are left to pyarrow."""
+"""The most cells in a row group for polars, which holds it whole. pyarrow streams larger ones."""
 
 
 def parquet_schema(file: File) -> dict[str, pl.DataType]:
@@ -22,26 +22,30 @@ def parquet_schema(file: File) -> dict[str, pl.DataType]:
 
     with _opened(file) as parquet:
         positions(parquet.schema_arrow.names)
-        columns = {own.name: pa.chunked_array([], own.type) for own in parquet.schema_arrow}
+        columns = {field.name: pa.chunked_array([], field.type) for field in parquet.schema_arrow}
         # Only the values show the ranks of an ordered category.
-        if ranked := [name for name, own in columns.items() if getattr(own.type, "ordered", False)]:
+        if ranked := [
+            name for name, column in columns.items() if getattr(column.type, "ordered", False)
+        ]:
             first = next(parquet.iter_batches(1, columns=ranked), columns)
             columns |= {name: first[name] for name in ranked}
-        return {name: from_arrow(own).dtype for name, own in columns.items()}
+        return {name: from_arrow(column).dtype for name, column in columns.items()}
 
 
 def parquet_frames(file: File, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     with _opened(file) as parquet:
         schema, groups = parquet.schema_arrow, range(parquet.num_row_groups)
-        largest = max((parquet.metadata.row_group(own).num_rows for own in groups), default=0)
-        is_plain = file.is_plain and all(polars_reads_as_it_is(own.type) for own in schema)
+        largest = max((parquet.metadata.row_group(group).num_rows for group in groups), default=0)
+        is_plain = file.is_plain and all(polars_reads_as_it_is(field.type) for field in schema)
         # polars is several times faster.
         if is_plain and largest * len(columns) <= _LARGEST_GROUP:
             query = pl.scan_parquet(file.name, glob=False, hive_partitioning=False)
             yield from lazy_frames(query, columns)
             return
         # pyarrow takes a name with a dot for a path into a struct.
-        dotted = any("." in name for name in columns) and any(own.type.num_fields for own in schema)
+        dotted = any("." in name for name in columns) and any(
+            field.type.num_fields for field in schema
+        )
         for batch in parquet.iter_batches(
             piece_rows(len(columns)), columns=None if dotted else columns
         ):

@@ -1,4 +1,4 @@
-"""The files that a user's paths name."""
+"""Expands the user's paths, folders and globs into files, with their Hive partition columns."""
 
 import glob
 import os
@@ -29,7 +29,9 @@ def sources(paths: PathLike | Sequence[PathLike]) -> dict[str, dict[str, str]]:
         # Below a folder that is named, or from the first wildcard on.
         root = len(path.parts) if is_folder else _before_wildcard(path)
         matches = map(Path, sorted(glob.glob(pattern, recursive=True)))
-        files = [own for own in matches if not (own.is_dir() or _is_bookkeeping(own.parts[root:]))]
+        files = [
+            file for file in matches if not (file.is_dir() or _is_bookkeeping(file.parts[root:]))
+        ]
         if Path(*path.parts[:root], "_delta_log").is_dir():
             raise InputError(
                 f'"{name}" is a Delta table, whose files hold deleted rows too; in Python, pass'
@@ -37,21 +39,25 @@ def sources(paths: PathLike | Sequence[PathLike]) -> dict[str, dict[str, str]]:
             )
         if not files:
             raise InputError(f'there is no file "{name}"')
-        found |= {os.fspath(own): _partition(own.parts[root:-1]) for own in files}
+        found |= {os.fspath(file): _partition(file.parts[root:-1]) for file in files}
     return found
 
 
 def _is_bookkeeping(parts: Sequence[str]) -> bool:
-    """Spark and Hadoop start the names of theirs with an underscore: _SUCCESS, _temporary/."""
+    """Whether the path is one of Spark's or Hadoop's markers, such as _SUCCESS or _temporary/."""
     return any(part.startswith("_") and not {".", "="} & set(part) for part in parts)
 
 
 def _before_wildcard(path: Path) -> int:
+    """The number of leading path components that hold no wildcard."""
     return next(
         (at for at, part in enumerate(path.parts) if re.search(r"[*?\[]", part)), len(path.parts)
     )
 
 
 def _partition(folders: Sequence[str]) -> dict[str, str]:
+    """The column values that folders named key=value give; "" for a missing value."""
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
-    return {key: "" if own == "__HIVE_DEFAULT_PARTITION__" else unquote(own) for key, own in pairs}
+    return {
+        key: "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs
+    }

@@ -59,4 +59,4 @@ def scan(
 
 
 def _files(paths: PathLike | Sequence[PathLike], options: Options) -> Files:
-    return Files([File(*own) for own in sources(paths).items()], options)
+    return Files([File(name, partition) for name, partition in sources(paths).items()], options)

@@ -1,4 +1,4 @@
-"""Whether several files are one table."""
+"""Checks that several files have the same columns and compatible types, and so form one table."""
 
 from collections.abc import Collection, Iterable
 
@@ -9,7 +9,7 @@ from truerate.errors import InputError, listing
 
 
 def check_names(first: tuple[str, Collection[str]], other: tuple[str, Collection[str]]) -> None:
-    """Each is a file and its columns."""
+    """Raises unless two files, each given as (name, columns), have the same columns."""
     if odd := set(first[1]) ^ set(other[1]):
         raise InputError(
             f'"{other[0]}" and "{first[0]}" have different columns: {listing(sorted(odd))} are in'
@@ -18,7 +18,10 @@ def check_names(first: tuple[str, Collection[str]], other: tuple[str, Collection
 
 
 def common_type(column: str, types: Iterable[tuple[str, pl.DataType]]) -> pl.DataType:
-    """Of the column in each file. A type may widen, but numbers never become text."""
+    """The type that holds the column's values from every (file, type) pair.
+
+    A type may widen, as from integer to float. A mix such as numbers and text raises.
+    """
     first_with: dict[pl.DataType, str] = {}
     for file, dtype in types:
         if dtype != pl.Null:
@@ -34,11 +37,12 @@ def common_type(column: str, types: Iterable[tuple[str, pl.DataType]]) -> pl.Dat
             )
     if _kind(first) == "text":
         return pl.String()
-    frames = [pl.DataFrame(schema={"value": own}) for own in first_with]
+    frames = [pl.DataFrame(schema={"value": file_type}) for file_type in first_with]
     return pl.concat(frames, how="vertical_relaxed").dtypes[0]
 
 
 def _kind(dtype: pl.DataType) -> object:
+    """A key that is equal for types that can share a column."""
     if is_text(dtype):
         return "text"
     if dtype in (pl.Date, pl.Datetime):

@@ -1,13 +1,16 @@
-"""The spellings of missing values, numbers and dates. This is the only table of them."""
+"""The ways in which files spell booleans, numbers, dates and times, as patterns and formats."""
 
 from dataclasses import dataclass
 
 BOOLEANS = (("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
+"""Pairs of (true, false), in lower case."""
 
 CODE = r"^[+-]?0\d|^\+\d{9}|^\d+E\d+$"
-"""Reads as a number, but is a postcode, a phone number or a lot."""
+"""Matches text that parses as a number, but is a postcode, a phone number or a lot number."""
 ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$"
+"""Matches an IPv4 address, whose dots could be taken for thousands separators."""
 CODE_NAME = r"(?i)(^|[\W_])(version|release|phone|ip)$"
+"""Matches the names of columns that stay text even if they look like numbers."""
 
 CURRENCY = r"[$€£¥₹]"
 _SPACES = "[ \u00a0\u202f'’]"
@@ -18,8 +21,9 @@ class NumberFormat:
     decimal: str
     """The name of its decimal mark."""
     pattern: str
-    """Without the sign, currency and percent sign."""
+    """Matches a number without its sign, currency and percent sign."""
     thousands: str
+    """Matches its thousands separator."""
 
 
 NUMBERS = (
@@ -38,10 +42,12 @@ NUMBERS = (
 
 @dataclass(frozen=True)
 class DateFormat:
+    """A regular expression that recognises a date, and the strptime format that parses it."""
+
     pattern: str
     format: str
     order: str | None = None
-    """Set where the same text could also be read the other way round."""
+    """Either "day-first" or "month-first", where the same text can be read both ways."""
 
 
 _DAY, _YEAR, _MONTH = r"\d{1,2}", r"\d{4}", "[A-Za-z]{3,9}"

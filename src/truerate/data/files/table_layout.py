@@ -1,4 +1,6 @@
-"""Finds the table in rows of cells: its header, and what is not data."""
+"""Finds the table in the cells of a CSV file or a sheet: its header, and the rows that are not
+data.
+"""
 
 import re
 from collections import Counter
@@ -21,21 +23,21 @@ Row = Sequence[str]
 
 
 def header_place(rows: Sequence[Row]) -> int:
-    """The first row that spans the table. Those above it are titles."""
+    """The index of the header: the first row that spans the table. The rows above it are titles."""
     filled = [[at for at, cell in enumerate(row) if cell.strip()] for row in rows]
     if not any(filled):
         raise InputError("it is empty")
     widest = max(filled, key=len)
-    length = Counter(len(row) for row, own in zip(rows, filled, strict=True) if own).most_common(1)[
-        0
-    ][0]
-    for place, (row, own) in enumerate(zip(rows, filled, strict=True)):
+    length = Counter(
+        len(row) for row, columns in zip(rows, filled, strict=True) if columns
+    ).most_common(1)[0][0]
+    for place, (row, columns) in enumerate(zip(rows, filled, strict=True)):
         # A frame's index is saved under an empty name.
-        spans = len(own) > len(widest) / 2 or (own and own == widest[1:])
+        spans = len(columns) > len(widest) / 2 or (columns and columns == widest[1:])
         if (
             spans
             and not _is_remark(rows, filled, place)
-            and (own[-1] >= widest[-1] or (len(row) == length and len(own) > 2))
+            and (columns[-1] >= widest[-1] or (len(row) == length and len(columns) > 2))
         ):
             return place
     return filled.index(widest)
@@ -64,7 +66,7 @@ def column_names(header: Row, line: int) -> list[str]:
     if (
         len(like_data) >= len(names) / 3
         and not counting
-        and not all(re.fullmatch(r"(19|20)\d\d", own) for own in like_data)
+        and not all(re.fullmatch(r"(19|20)\d\d", name) for name in like_data)
     ):
         raise InputError(
             f"line {line} looks like data, not a header ({listing(names, 4)}); add a line of column"
@@ -80,7 +82,10 @@ def note_titles(titles: Sequence[Row], skips: Skips) -> None:
 
 
 def tidied(frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips) -> pl.DataFrame:
-    """Without empty rows and columns, repeated headers and a totals row, each of them reported."""
+    """Drops empty rows, repeated headers and a row of totals, and notes them in `skips`.
+
+    Columns with neither a name nor a value are dropped too.
+    """
     empty = _rows_like(frame, [""] * frame.width)
     headers = _rows_like(frame, [cell.strip() for cell in header])
     skips.rows.update(
@@ -89,9 +94,9 @@ def tidied(frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips) -
     frame = frame.filter(~(empty | headers)) if (empty | headers).any() else frame
     frame = pl.DataFrame(
         [
-            own
-            for own, name in zip(frame, header, strict=True)
-            if name.strip() or (unnamed(own).str.strip_chars() != "").any()
+            column
+            for column, name in zip(frame, header, strict=True)
+            if name.strip() or (unnamed(column).str.strip_chars() != "").any()
         ]
     )
     return _without_totals(frame, totals, skips) if frame.height > 2 and totals != "keep" else frame
@@ -100,19 +105,19 @@ def tidied(frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips) -
 def _rows_like(frame: pl.DataFrame, cells: Row) -> pl.Series:
     places = pl.int_range(frame.height, eager=True)
     for column, cell in zip(frame, cells, strict=True):
-        own = unnamed(column) if len(places) == frame.height else unnamed(column).gather(places)
+        values = unnamed(column) if len(places) == frame.height else unnamed(column).gather(places)
         # The cheap test first: only a cell that starts with a space can be blank without being
         # empty.
-        maybe = own.is_null() | (own.str.starts_with(cell) if cell else own <= "!")
-        places, own = places.filter(maybe), own.filter(maybe)
-        if (places := places.filter(own.str.strip_chars().fill_null("") == cell)).is_empty():
+        maybe = values.is_null() | (values.str.starts_with(cell) if cell else values <= "!")
+        places, values = places.filter(maybe), values.filter(maybe)
+        if (places := places.filter(values.str.strip_chars().fill_null("") == cell)).is_empty():
             break
     return pl.repeat(False, frame.height, eager=True).scatter(places, True)
 
 
 def _without_totals(frame: pl.DataFrame, totals: str | None, skips: Skips) -> pl.DataFrame:
     cells = [(column, (column[-1] or "").strip(" :")) for column in frame]
-    column, label = next(((own, cell) for own, cell in cells if cell), cells[0])
+    column, label = next(((candidate, cell) for candidate, cell in cells if cell), cells[0])
     if not _TOTAL.fullmatch(label) or (unnamed(column) == column[-1]).sum() > 1:
         return frame
     if totals is None:

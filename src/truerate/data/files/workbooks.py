@@ -1,4 +1,4 @@
-"""A spreadsheet's sheet, as columns of text."""
+"""Reads one sheet of an Excel or OpenDocument workbook as columns of text."""
 
 import io
 import re
@@ -57,10 +57,13 @@ def _sheet(book: Any, name: str) -> Any:
 
 
 def _chosen(book: Any, sheet: str | int | None) -> str:
+    """The name of the sheet asked for, by name or number from 1, or else of the only one with a
+    table.
+    """
     names: list[str] = book.sheet_names
     if sheet is None:
         sizes = {name: _sheet(book, name) for name in names}
-        filled = [name for name, own in sizes.items() if own.height > 1] or names[:1]
+        filled = [name for name, candidate in sizes.items() if candidate.height > 1] or names[:1]
         tables = [name for name in filled if sizes[name].width > 1] or filled
         if len(tables) > 1:
             raise InputError(
