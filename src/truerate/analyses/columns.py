@@ -1,4 +1,4 @@
-"""`describe_columns`: what truerate makes of each column."""
+"""`describe_columns`: each column's type, missing share and role in a search for segments."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,33 +26,47 @@ _TYPES = {
 
 @dataclass(frozen=True)
 class Column(Record):
+    """How one column is read and searched."""
+
     column: str
+    """Its name."""
     type: str
+    """Its type in plain words, such as "whole number"."""
     missing: float
-    """The share of the rows."""
+    """The share of the rows without a value."""
     searched: bool
+    """Whether a search would use it."""
     role: str
     """The conditions that a search tries on it, or why it is set aside."""
 
 
 @dataclass(frozen=True, repr=False)
 class Columns(Result):
+    """The result of `describe_columns`."""
+
     rows: int
+    """The number of rows in the table."""
     columns: list[Column]
+    """In the table's order."""
 
     def to_polars(self) -> pl.DataFrame:
-        return pl.DataFrame([own.to_dict() for own in self.columns])
+        return pl.DataFrame([column.to_dict() for column in self.columns])
 
     def page(self) -> Page:
-        top = sorted(self.columns, key=lambda own: -own.missing)[:30]
+        top = sorted(self.columns, key=lambda column: -column.missing)[:30]
         chart = Bars(
-            "Missing", [own.column for own in top], {"missing": [own.missing for own in top]}
+            "Missing",
+            [column.column for column in top],
+            {"missing": [column.missing for column in top]},
         )
         return Page("Columns", chart, [chart] if top[0].missing else [])
 
     def view(self) -> View:
-        rows = [[own.column, own.type, percent(own.missing), own.role] for own in self.columns]
-        searched = sum(own.searched for own in self.columns)
+        rows = [
+            [column.column, column.type, percent(column.missing), column.role]
+            for column in self.columns
+        ]
+        searched = sum(column.searched for column in self.columns)
         return View(
             f"{counted(self.rows, 'row')} and {counted(len(self.columns), 'column')}.",
             f"A search would use {searched:,} of them.",
@@ -71,7 +85,10 @@ def describe_columns(data: Any) -> Columns:
     source = load(data)
     batches = source.select(source.names).batches(source.names).map(lambda table: (table, None))
     summaries = summarise(batches, source.names)
-    return Columns(summaries[source.names[0]].rows, [_column(*own) for own in summaries.items()])
+    return Columns(
+        summaries[source.names[0]].rows,
+        [_column(name, summary) for name, summary in summaries.items()],
+    )
 
 
 def _column(name: str, summary: Summary) -> Column:
@@ -86,14 +103,16 @@ def _column(name: str, summary: Summary) -> Column:
         role = (
             f"{counted(feature.size, 'value')}: {listing(feature.values.head(3).drop_nulls(), 3)}"
         )
-        role += ", …" * (feature.size > 3)
+        role += ", …" if feature.size > 3 else ""
     else:
         least, most = feature.values[0], feature.values[-1]
         if isinstance(feature, Bins) and summary.numbers:
             least, most = (
-                feature.number(own).words for own in (least, summary.numbers.sketch.largest)
+                feature.number(end).words for end in (least, summary.numbers.sketch.largest)
             )
-        role = f"ranges from {least} to {most}" + "".join(f", {own.subject.words}" for own in parts)
+        role = f"ranges from {least} to {most}" + "".join(
+            f", {part.subject.words}" for part in parts
+        )
     if feature.size == 2 and not dtype.is_temporal() and yes_no(feature.values) is not None:
         role += "; could be the failure"
     return Column(name, kind, missing, True, role)

@@ -1,4 +1,4 @@
-"""Draws charts with matplotlib."""
+"""Draws the charts that `page.py` and `view.py` describe, as matplotlib figures or inline SVG."""
 
 import io
 import re
@@ -20,12 +20,15 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
 _INK, _FAINT, _GRID = "#1f2933", "#616e7c", "#e4e7eb"
 _MOST_NODES = 40
+"""The most nodes of a tree that are drawn, at one line each."""
 _IN_CSS = {_INK: "ink", _FAINT: "faint", _GRID: "line"} | {
-    own: f"c{at}" for at, own in enumerate(COLOURS)
+    colour: f"c{at}" for at, colour in enumerate(COLOURS)
 }
+"""The report's CSS variable for each colour."""
 
 
 def plot(chart: Chart | None, headline: str, ax: Any) -> Any:
+    """Draws the chart, or else the headline, on `ax` or new axes. Returns the figure."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -42,7 +45,7 @@ def plot(chart: Chart | None, headline: str, ax: Any) -> Any:
 
 
 def svg(chart: Curves | Bars) -> str:
-    """For use inside a page: it has no style sheet of its own, and takes the page's colours."""
+    """The chart as an inline SVG element, which takes its colours from the page's style sheet."""
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "truerate", "font.size": 9}
     with matplotlib.rc_context(matplotlib.rcParamsDefault | settings), warnings.catch_warnings():
         # The browser draws the text, with fonts that matplotlib may not have.
@@ -58,6 +61,7 @@ def svg(chart: Curves | Bars) -> str:
 
 
 def _height(chart: Chart | None, usual: float) -> float:
+    """The figure's height in inches."""
     if isinstance(chart, Outline):
         return 0.5 + 0.25 * len(chart.top(_MOST_NODES))
     if isinstance(chart, Intervals):
@@ -66,7 +70,7 @@ def _height(chart: Chart | None, usual: float) -> float:
 
 
 def _label(text: str, width: int, lines: int = 1) -> str:
-    """Short enough to fit, and not taken for mathematics."""
+    """The text cut to `lines` lines of `width` characters, with `$` escaped for matplotlib."""
     text = printable(text)
     if len(text) > width * lines - 4 * (lines - 1):
         # The end of a long name is often all that tells it from the next.
@@ -85,7 +89,7 @@ def _draw(chart: Intervals | Curves | Bars, ax: Any, label_width: int) -> None:
         else:
             _bars(chart, ax)
         ax.set_yticks(
-            range(len(chart.labels)), [_label(own, label_width, lines) for own in chart.labels]
+            range(len(chart.labels)), [_label(label, label_width, lines) for label in chart.labels]
         )
         ax.set_ylim(len(chart.labels) - 0.5, -0.5)
         _format(ax.xaxis, chart.percent)
@@ -95,7 +99,7 @@ def _draw(chart: Intervals | Curves | Bars, ax: Any, label_width: int) -> None:
     ax.tick_params(which="both", length=0, labelcolor=_FAINT)
     handles, labels = ax.get_legend_handles_labels()
     if len(labels) > 1:
-        labels = [_label(own.removeprefix(" "), 20) for own in labels]
+        labels = [_label(label.removeprefix(" "), 20) for label in labels]
         columns = 2 if max(map(len, labels)) > 10 else 4
         ax.legend(
             handles, labels, ncols=columns, frameon=False, labelcolor=_INK, columnspacing=1,
@@ -159,30 +163,30 @@ def _bars(chart: Bars, ax: Any) -> None:
 def _curves(chart: Curves, ax: Any) -> None:
     if chart.log_x:
         ax.set_xscale("log")
-    for own in chart.series:
+    for series in chart.series:
         # A legend skips a label that starts with an underscore.
-        colour, label = COLOURS[own.colour], own.label and f" {own.label}"
-        if own.kind == "band":
-            ax.fill_between(own.x, *own.y, color=colour, alpha=0.18, linewidth=0, label=label)
-        elif own.kind == "points":
-            crowded = len(own.x) > 100
+        colour, label = COLOURS[series.colour], series.label and f" {series.label}"
+        if series.kind == "band":
+            ax.fill_between(series.x, *series.y, color=colour, alpha=0.18, linewidth=0, label=label)
+        elif series.kind == "points":
+            crowded = len(series.x) > 100
             ax.plot(
-                own.x,
-                own.y,
+                series.x,
+                series.y,
                 "o",
                 color=colour,
                 ms=3 if crowded else 5,
                 alpha=0.5 if crowded else 1,
                 label=label,
             )
-        elif own.kind == "guide":
-            ax.plot(own.x, own.y, "--", color=_FAINT, linewidth=1, label=label)
+        elif series.kind == "guide":
+            ax.plot(series.x, series.y, "--", color=_FAINT, linewidth=1, label=label)
         else:
             ax.plot(
-                own.x,
-                own.y,
+                series.x,
+                series.y,
                 color=colour,
-                linestyle=_DASHES[own.colour],
+                linestyle=_DASHES[series.colour],
                 linewidth=1.6,
                 label=label,
             )
@@ -195,12 +199,12 @@ def _curves(chart: Curves, ax: Any) -> None:
     if chart.ticks:
         step = -(-len(chart.ticks) * (min(max(map(len, chart.ticks)), 12) + 2) // 40)
         ax.set_xticks(
-            range(0, len(chart.ticks), step), [_label(own, 12) for own in chart.ticks[::step]]
+            range(0, len(chart.ticks), step), [_label(tick, 12) for tick in chart.ticks[::step]]
         )
     ax.set_xlabel(_label(chart.x_label, 50), color=_FAINT)
     ax.set_ylabel(_label(chart.y_label, 32), color=_FAINT)
-    for own in chart.series:
-        _name_points(ax, own.x, own.y, own.names)
+    for series in chart.series:
+        _name_points(ax, series.x, series.y, series.names)
 
 
 def _name_points(ax: Any, x: Any, y: Any, names: Any) -> None:

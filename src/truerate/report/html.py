@@ -1,12 +1,12 @@
-"""A view and its page as one self-contained HTML document."""
+"""Renders a result's view and page as one self-contained HTML document, and saves it."""
 
 import math
 import os
 import secrets
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -29,16 +29,16 @@ def render(view: View, page: Page, call: str, whole: bool) -> str:
 
 
 def write(html: str, path: str | os.PathLike[str]) -> None:
-    """All of it or nothing, and never over data."""
+    """Writes the file atomically. Refuses to replace an input, or a non-HTML file with content."""
     target = Path(os.path.realpath(Path(path).expanduser()))
     partial = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
-        foreign = (
+        is_other_file = (
             target.suffix.lower() not in (".html", ".htm")
             and target.exists()
             and (not target.is_file() or target.stat().st_size > 0)
         )
-        if was_read(target) or foreign:
+        if was_read(target) or is_other_file:
             raise InputError(
                 f'the report would overwrite "{os.fspath(path)}", which is'
                 f" {'an input' if was_read(target) else 'no report'}; choose a name such as"
@@ -63,16 +63,26 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda own: printable(own) if type(own) is str else own,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["scaled"] = _scaled
     return environment
 
 
-def _scaled(chart: Intervals) -> dict[str, Any]:
-    """Every figure as a percentage of the way along one shared scale; None if it is undefined."""
-    figures = [chart.reference, *(own for point in chart.points for own in point)]
-    known = [own for own in figures if own is not None and math.isfinite(own)] or [0.0]
+@dataclass(frozen=True)
+class _Scale:
+    """An interval chart's positions, in percent of its width; None where a figure is undefined."""
+
+    points: list[list[float | None]]
+    reference: float | None
+    ends: list[str]
+    """The labels of the axis's two ends."""
+
+
+def _scaled(chart: Intervals) -> _Scale:
+    """Places the figures on one axis, from 0 if the least is under a third of the most."""
+    figures = [chart.reference, *(figure for point in chart.points for figure in point)]
+    known = [figure for figure in figures if figure is not None and math.isfinite(figure)] or [0.0]
     least, most = min(known), max(known)
     least = 0.0 if 0 < least < most / 3 else least
 
@@ -81,8 +91,8 @@ def _scaled(chart: Intervals) -> dict[str, Any]:
             return None
         return round(100 * (value - least) / (most - least or 1), 1)
 
-    return {
-        "points": [[place(own) for own in point] for point in chart.points],
-        "reference": place(chart.reference),
-        "ends": [(percent if chart.percent else number)(own) for own in (least, most)],
-    }
+    return _Scale(
+        [[place(figure) for figure in point] for point in chart.points],
+        place(chart.reference),
+        [(percent if chart.percent else number)(end) for end in (least, most)],
+    )

@@ -1,4 +1,4 @@
-"""Plain descriptions of charts and of a report's further parts."""
+"""Descriptions of charts, and of the parts that an HTML report adds to a result's view."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,18 +9,23 @@ from truerate.report.view import Intervals, Section
 
 @dataclass(frozen=True)
 class Series:
+    """One line, set of points, shaded band or dashed guide in a `Curves` chart."""
+
     kind: Literal["line", "points", "band", "guide"]
     x: Any
     y: Any
     """For a band, its lower and its upper edge."""
     label: str = ""
     colour: int = 0
+    """An index into `charts.COLOURS`."""
     names: Sequence[str] = ()
     """Written beside the points, where there is room."""
 
 
 @dataclass(frozen=True)
 class Curves:
+    """A chart of series on shared x and y axes."""
+
     title: str
     x_label: str
     y_label: str
@@ -34,6 +39,8 @@ class Curves:
 
 @dataclass(frozen=True)
 class Bars:
+    """A horizontal bar chart: for each label, one bar of each named series."""
+
     title: str
     labels: Sequence[str]
     series: dict[str, Sequence[float]]
@@ -42,6 +49,8 @@ class Bars:
 
 @dataclass(frozen=True)
 class Outline:
+    """A tree drawn as an indented list."""
+
     title: str
     nodes: Sequence[tuple[int, str, float, str]]
     """A tree's nodes, parents first: depth, condition, rows and prediction."""
@@ -57,6 +66,8 @@ Chart = Intervals | Curves | Bars | Outline
 
 @dataclass(frozen=True)
 class Detail:
+    """A report's further tables on one segment, with the SQL that selects its rows."""
+
     title: str
     sections: Sequence[Section]
     sql: str
@@ -64,7 +75,7 @@ class Detail:
 
 @dataclass(frozen=True)
 class Page:
-    """What a report has beyond its view."""
+    """What an HTML report shows beyond the view: charts, details and a glossary."""
 
     subject: str
     main: Chart | None

@@ -3,6 +3,7 @@
 import polars as pl
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+"""The starts of a cell that spreadsheets take for a formula."""
 
 
 def to_csv(frame: pl.DataFrame) -> str:
@@ -17,5 +18,6 @@ def to_csv(frame: pl.DataFrame) -> str:
 
 
 def _inert(text: pl.Series) -> pl.Series:
+    """Puts an apostrophe before each formula. A signed number is left as it is."""
     formula = text.str.contains(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
     return ("'" + text).zip_with(formula.fill_null(False), text)

@@ -1,4 +1,4 @@
-"""A view as lines of text."""
+"""Renders a result's view as styled text for a terminal."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,7 @@ def printable(text: str) -> str:
 
 
 def render(view: View, width: int) -> Text:
+    """The headline, context, tables, checks and notes, wrapped to `width` characters."""
     lines = [*_wrapped(view.headline, width, "bold"), *_wrapped(view.context, width)]
     for section in view.sections:
         lines += [Text(), *_wrapped(section.title, width, "bold"), *_table(section, width)]
@@ -42,7 +43,7 @@ def _wrapped(text: str, width: int, style: str = "", indent: str = "") -> list[T
 
 
 def _table(section: Section, width: int) -> Iterator[Text]:
-    """One line a row where that fits; else its label and its words each get lines of their own."""
+    """The table's lines. If it is too wide, a row's label and prose get lines of their own."""
     rows = [[printable(cell) for cell in row] for row in (section.header, *section.rows)]
     prose = [row.pop() if section.prose else "" for row in rows]
     digits = len(str(len(section.rows))) if section.numbered else 0

@@ -1,4 +1,4 @@
-"""One plain description of a result, from which every format is drawn."""
+"""`View`, a result's text and tables as every format shows them, and formatters of numbers."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Intervals:
+    """A chart with one estimate and its interval on each line."""
+
     title: str
     labels: Sequence[str]
     points: Sequence[tuple[float, float, float, float]]
-    """For each label: the figure that the interval is for, another to compare, and the interval."""
+    """For each label: the estimate, a figure to compare it with, and the interval's two ends."""
     names: tuple[str, str]
+    """The legend's names for the estimate and for the compared figure."""
     reference: float | None
+    """The overall value, drawn as a vertical line."""
     percent: bool
+    """Whether the figures are shares, to be shown as percentages."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,19 @@ class Section:
 
 @dataclass(frozen=True)
 class View:
+    """A result in words and formatted figures, in the order in which they are shown."""
+
     headline: str
     context: str
     sections: Sequence[Section]
     notes: Sequence[str]
     checks: Sequence[tuple[bool, str]] = ()
+    """Whether each check passed, and its message."""
 
 
 def percent(share: float | None) -> str:
-    """
+    """A share as a percentage, with more decimals near 0 and 100%.
+
     >>> [percent(share) for share in (0.5, 0.0245, 0.00012, 0, 0.9999, None)]
     ['50.0%', '2.45%', '0.012%', '0%', '99.99%', '–']
     """
@@ -68,6 +77,7 @@ def number(value: float | None) -> str:
 
 
 def rough_percent(share: float) -> str:
+    """A share as a whole percentage, or to two significant digits outside 9.5 to 99%."""
     return f"{share:.0%}" if 0.095 <= share <= 0.99 else f"{float(f'{share * 100:.2g}'):g}%"
 
 
@@ -76,7 +86,8 @@ def p_value(p: float) -> str:
 
 
 def counted(amount: float, noun: str) -> str:
-    """
+    """An amount with its noun, in the plural unless it is 1.
+
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """

@@ -1,4 +1,8 @@
-"""One column's drift."""
+"""Compares one column's distribution in the reference and the current table.
+
+Throughout, `counts` has shape (2, values + 1): the reference's rows and then the current ones, by
+value or bin, with the missing ones last. `present` is `counts` without that last column.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -19,29 +23,38 @@ from truerate.stats.two_samples import ordered_shift, share_p_value, unordered_s
 _PERIOD_NAME = re.compile(
     r"(^|[\W_])(day|week|month|quarter|year|period|batch)$|^year", re.IGNORECASE
 )
-_NAMED, _BARS = 5, 8
+_MAX_NAMED_VALUES = 5
+"""New or vanished values that are listed, so that the change fits on a line."""
+_MAX_BARS = 8
+"""Values or bins in a column's chart, so that their labels stay legible."""
 
 
 @dataclass(frozen=True)
 class ColumnDrift(Record):
+    """How one column differs between the reference and the current table."""
+
     column: str
+    """Its name."""
     drifted: bool = False
+    """Whether the change is significant, and large enough to matter."""
     distance: float = 0.0
     """Kolmogorov-Smirnov for ordered values and total variation for others, less their noise."""
     p_value: float = 1.0
-    """Corrected over the columns."""
+    """Of the hypothesis of no change, corrected for testing many columns."""
     change: str = ""
-    """In words."""
+    """The main changes in words."""
     new_values: list[Any] = field(default_factory=list)
+    """The most common values that only the current table has, where chance hardly explains it."""
     vanished_values: list[Any] = field(default_factory=list)
-    """The most common of those that are in only one table, where chance hardly explains that."""
+    """The same for the reference."""
     reference_missing: float = 0.0
+    """The share of the reference's rows without a value."""
     current_missing: float = 0.0
+    """The same for the current table."""
 
 
 def merely_separates(feature: Feature, counts: Floats) -> str | None:
-    """Why a column that differs is no drift: it is the time, or it numbers the rows or their
-    owners."""
+    """The reason to skip a time or id column, which differs by construction; else None."""
     present = counts[:, :-1]
     sizes, name = present.sum(axis=1), feature.column
     if not sizes.all():
@@ -68,18 +81,21 @@ def merely_separates(feature: Feature, counts: Floats) -> str | None:
 
 
 def compare(feature: Feature, counts: Floats) -> ColumnDrift:
-    """With a p-value that is not yet corrected, and no verdict."""
+    """Tests the missing share and the distribution, with a Bonferroni correction over the tests.
+
+    The caller corrects the p-value over the columns, and sets `drifted`.
+    """
     rows, present = counts.sum(axis=1), counts[:, :-1]
     missing = counts[:, -1] / rows
     missing_p = share_p_value(counts[0, -1], rows[0], counts[1, -1], rows[1])
-    tests = [(float(abs(missing[1] - missing[0])), missing_p)] * feature.has_missing
+    tests = [(float(abs(missing[1] - missing[0])), missing_p)] if feature.has_missing else []
     if feature.roundness is not None:
         tests.append(ordered_shift(*present))
     # Small whole numbers may be codes, whose order means nothing.
     if feature.listable:
         tests.append(unordered_shift(*counts))
-    significant = [own for own in tests if own[1] < 0.05]
-    p_value = min(1.0, len(tests) * min(own[1] for own in tests))
+    significant = [(distance, p) for distance, p in tests if p < 0.05]
+    p_value = min(1.0, len(tests) * min(p for _, p in tests))
 
     words = []
     if missing_p < 0.01:
@@ -88,16 +104,18 @@ def compare(feature: Feature, counts: Floats) -> ColumnDrift:
         _only_in(feature, present, side) if feature.listable else [] for side in (1, 0)
     )
     words += [
-        f"{label}: {', '.join(map(str, own))}"
-        for label, own in (("new", new), ("gone", vanished))
-        if own
+        f"{label}: {', '.join(map(str, values))}"
+        for label, values in (("new", new), ("gone", vanished))
+        if values
     ]
     if p_value < 0.05 and present.sum(axis=1).all():
         change = _main_change(feature, present)
-        of_some = feature.has_missing and change.endswith("%")
-        words.append(change + " of those present" * of_some)
-        words += ["many values each moved a little"] * (not any(words))
-    distance = max(own[0] for own in significant or tests)
+        if feature.has_missing and change.endswith("%"):
+            change += " of those present"
+        words.append(change)
+        if not any(words):
+            words.append("many values each moved a little")
+    distance = max(distance for distance, _ in significant or tests)
     return ColumnDrift(
         feature.column,
         False,
@@ -115,11 +133,14 @@ def distributions(feature: Feature, counts: Floats) -> Bars:
     shares, size = counts / counts.sum(axis=1, keepdims=True), feature.size
     title = feature.column
     if feature.roundness is None:
-        codes = np.sort(np.argsort(-np.abs(shares[1] - shares[0])[:size], kind="stable")[:_BARS])
+        codes = np.sort(
+            np.argsort(-np.abs(shares[1] - shares[0])[:size], kind="stable")[:_MAX_BARS]
+        )
         bins = {str(feature.value(int(code))): shares[:, code] for code in codes}
-        title += f": the {_BARS} most changed of {size:,} values" * (size > _BARS)
+        if size > _MAX_BARS:
+            title += f": the {_MAX_BARS} most changed of {size:,} values"
     else:
-        spans = pairwise(round_grid(feature.rows, feature.roundness, _BARS).tolist())
+        spans = pairwise(round_grid(feature.rows, feature.roundness, _MAX_BARS).tolist())
         words = feature.subject.words
         bins = {
             feature.phrase((span,)).words.replace(words, "x", 1): shares[:, slice(*span)].sum(
@@ -134,34 +155,36 @@ def distributions(feature: Feature, counts: Floats) -> Bars:
 
 
 def _only_in(feature: Feature, present: Floats, side: int) -> list[Any]:
+    """The values found only in table `side` (0 or 1), if too common for that to be chance."""
     sizes = present.sum(axis=1)
     # The log of the chance that all of a value's rows fell on this side.
-    chance = present[side] * np.log(max(sizes[side], 1) / max(sizes.sum(), 1))
-    codes = np.flatnonzero((present[1 - side] == 0) & (chance < np.log(0.05 / feature.size)))
+    log_probability = present[side] * np.log(max(sizes[side], 1) / max(sizes.sum(), 1))
+    codes = np.flatnonzero(
+        (present[1 - side] == 0) & (log_probability < np.log(0.05 / feature.size))
+    )
     return [
-        feature.value(int(own))
-        for own in codes[np.argsort(-present[side, codes], kind="stable")][:_NAMED]
+        feature.value(int(code))
+        for code in codes[np.argsort(-present[side, codes], kind="stable")][:_MAX_NAMED_VALUES]
     ]
 
 
 def _main_change(feature: Feature, present: Floats) -> str:
+    """The largest change in words: a value's share, the median, or the share above a cut."""
     shares = present / present.sum(axis=1, keepdims=True)
     if feature.listable:
         code = int(np.abs(shares[1] - shares[0]).argmax())
-        moved = bool(abs(shares[1, code] - shares[0, code]) >= 0.005)
-        return (
-            f"{feature.value(code)}: {percent(shares[0, code])} → {percent(shares[1, code])}"
-            * moved
-        )
+        if abs(shares[1, code] - shares[0, code]) < 0.005:  # Under half a point is not worth words.
+            return ""
+        return f"{feature.value(code)}: {percent(shares[0, code])} → {percent(shares[1, code])}"
     below = shares.cumsum(axis=1)
     if isinstance(feature, Bins) and feature.kind in ("number", "float32"):
-        middles = [feature.values[int((own < 0.5).sum())] for own in below]
+        middles = [feature.values[int((cumulative < 0.5).sum())] for cumulative in below]
         # A year has no comma.
-        years = all(own.is_integer() and 1800 <= own < 2200 for own in middles)
-        medians = [f"{own:.0f}" if years else number(own) for own in middles]
-        widest = np.abs(below[1] - below[0]).max()
-        middle = abs(np.diff(below[:, int((below[0] < 0.5).sum())])[0])
-        if medians[0] != medians[1] and middle >= widest / 2:
+        years = all(median.is_integer() and 1800 <= median < 2200 for median in middles)
+        medians = [f"{median:.0f}" if years else number(median) for median in middles]
+        widest_gap = np.abs(below[1] - below[0]).max()
+        gap_at_median = abs(np.diff(below[:, int((below[0] < 0.5).sum())])[0])
+        if medians[0] != medians[1] and gap_at_median >= widest_gap / 2:
             return f"median {medians[0]} → {medians[1]}"
     cut = int(np.abs(below[1] - below[0]).argmax()) + 1
     if cut >= feature.size:

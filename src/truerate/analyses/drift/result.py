@@ -1,4 +1,4 @@
-"""The result of `find_drift`."""
+"""`Drift`, the result of `find_drift`, and how it is shown."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from truerate.results.base import Result, skipped_notes
 from truerate.results.groups import shown
 
 _MOST_CHARTS = 50
+"""The most columns that a report draws, to bound its size."""
 _GLOSSARY = (
     (
         "Distance",
@@ -37,17 +38,26 @@ _SCHEMA = {
 
 @dataclass(frozen=True, repr=False)
 class Drift(Result):
+    """The columns and segments in which the current table differs from the reference."""
+
     drifted: bool
     """Whether a column drifted, or the segments together moved `min_shift` of the rows."""
     reference_rows: int
+    """The number of rows in the reference."""
     current_rows: int
+    """The number of rows in the current table."""
     columns: list[ColumnDrift]
+    """Each column that was compared, drifted or not."""
     segments: list[Segment]
     """A segment's `value` is its share of the current rows over its share of the reference's."""
     skipped: dict[str, str]
+    """The reason for each column that was not compared."""
     found: int
+    """How many segments were found, including those that are not listed."""
     more: bool
+    """Whether there are more segments than `top` let it list."""
     exhaustive: bool
+    """False if the largest combinations of conditions were tried only from the best parents."""
     _labels: list[str]
     _charts: dict[str, Bars]
 
@@ -57,12 +67,12 @@ class Drift(Result):
 
     def to_polars(self) -> pl.DataFrame:
         return pl.DataFrame(
-            [[own[key] for key in _SCHEMA] for own in self.columns], _SCHEMA, orient="row"
+            [[column[key] for key in _SCHEMA] for column in self.columns], _SCHEMA, orient="row"
         )
 
     def view(self) -> View:
         moved, total = (
-            [own.column for own in self.columns if own.drifted],
+            [column.column for column in self.columns if column.drifted],
             counted(len(self.columns), "column"),
         )
         if moved:
@@ -74,25 +84,25 @@ class Drift(Result):
         places, notes = shown(len(self.columns))
         rows = [
             [
-                own.column,
-                "yes" if own.drifted else "no",
-                f"{own.distance:.3f}",
-                p_value(own.p_value),
-                own.change,
+                column.column,
+                "yes" if column.drifted else "no",
+                f"{column.distance:.3f}",
+                p_value(column.p_value),
+                column.change,
             ]
-            for own in (self.columns[place] for place in places)
+            for column in (self.columns[place] for place in places)
         ]
         sections = [Section("", ["column", "drifted", "distance", "p", "change"], rows, prose=True)]
         if self.segments:
             rows = [
                 [
                     label,
-                    percent(own.reference_share),
-                    percent(own.current_share),
-                    _growth(own.value),
-                    p_value(own.p_value),
+                    percent(segment.reference_share),
+                    percent(segment.current_share),
+                    _growth(segment.value),
+                    p_value(segment.p_value),
                 ]
-                for label, own in zip(self._labels, self.segments, strict=True)
+                for label, segment in zip(self._labels, self.segments, strict=True)
             ]
             header = ["segment", "reference", "current", "growth", "p"]
             sections.append(
@@ -109,15 +119,17 @@ class Drift(Result):
         )
 
     def page(self) -> Page:
-        charts = [self._charts[own.column] for own in self.columns[:_MOST_CHARTS] if own.drifted]
+        charts = [
+            self._charts[column.column] for column in self.columns[:_MOST_CHARTS] if column.drifted
+        ]
         top = self.columns[:_MOST_CHARTS]
         main = Bars(
             "Distance",
-            [own.column for own in top],
-            {"distance": [own.distance for own in top]},
+            [column.column for column in top],
+            {"distance": [column.distance for column in top]},
             False,
         )
-        details = [Detail(own.description, [], own.sql) for own in self.segments]
+        details = [Detail(segment.description, [], segment.sql) for segment in self.segments]
         return Page("Drift", main if top else None, charts, details, _GLOSSARY)
 
 

@@ -1,4 +1,7 @@
-"""The reference's rows and then the current ones, as one table."""
+"""Stacks the reference and the current table into one, with each row's table as its outcome.
+
+A search for segments with an unusual outcome then finds those that grew or shrank.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -17,46 +20,60 @@ from truerate.outcomes.observations import Observed
 
 
 class Summarised(NamedTuple):
+    """The stacked rows, and a summary of each column over both tables."""
+
     rows: Batches[Observed]
-    """Their value is 1 in the current table."""
+    """Their outcome is 0 in the reference and 1 in the current table."""
     summaries: dict[str, Summary]
     sizes: tuple[int, int]
+    """The numbers of reference and current rows."""
     counters: list[str]
     """The columns that number the rows. They have no summary."""
 
 
 class Stacked(Named):
+    """Two tables with their columns matched by name. `lone` describes the unmatched columns."""
+
     def __init__(self, before: Data, after: Data) -> None:
         self._sides = before, after
-        self._twins = {
-            name: twin for name in before.names if (twin := after.find(name)) is not None
+        self._current_names = {
+            name: match for name in before.names if (match := after.find(name)) is not None
         }
-        if not self._twins:
+        if not self._current_names:
             raise InputError(
                 f"the tables have no column in common: the reference has {listing(before.names)},"
                 f" and the current one {listing(after.names)}"
             )
-        shared = set(self._twins.values())
+        shared = set(self._current_names.values())
         new = [name for name in after.names if name not in shared]
         self.names = (*before.names, *new)
-        self.lone = {n: "only in the reference" for n in before.names if n not in self._twins}
+        self.lone = {
+            n: "only in the reference" for n in before.names if n not in self._current_names
+        }
         self.lone |= dict.fromkeys(new, "only in the current table")
 
     def summarise(self, columns: list[str]) -> Summarised:
-        read = columns or [next(iter(self._twins))]
-        spellings = [{name: name for name in read}, {name: self._twins[name] for name in read}]
+        """Reads these columns from both tables, cast to one type where their types differ."""
+        read = columns or [next(iter(self._current_names))]
+        spellings = [
+            {name: name for name in read},
+            {name: self._current_names[name] for name in read},
+        ]
         sides = [
-            data.select(own.values()) for data, own in zip(self._sides, spellings, strict=True)
+            data.select(spelling.values())
+            for data, spelling in zip(self._sides, spellings, strict=True)
         ]
 
         def tables(names: list[str], types: Mapping[str, pl.DataType]) -> list[Batches[Weighted]]:
             return [
-                data.batches(own[name] for name in names).map(partial(_as_stacked, own, types))
-                for data, own in zip(sides, spellings, strict=True)
+                data.batches(spelling[name] for name in names).map(
+                    partial(_as_stacked, spelling, types)
+                )
+                for data, spelling in zip(sides, spellings, strict=True)
             ]
 
         batches = tables(read, {})
-        before, after = (first_look(own, read) for own in batches)
+        before, after = (first_look(table, read) for table in batches)
         sizes = before[read[0]].rows, after[read[0]].rows
         # Each table may number its rows from 1, which no longer looks like an id once they are
         # stacked.
@@ -64,7 +81,7 @@ class Stacked(Named):
         counters = [name for name in columns if is_counter(name, larger[name])]
         columns = [name for name in columns if name not in counters]
         types = {
-            name: _alike(name, before[name], after[name])
+            name: _common_type(name, before[name], after[name])
             for name in columns
             if before[name].dtype != after[name].dtype
         }
@@ -75,16 +92,18 @@ class Stacked(Named):
             summaries |= first_look(Joined(tables(list(types), types)), types)
             batches = tables(columns, types)
         summaries = settled(Joined(batches), {name: summaries[name] for name in columns})
-        rows = Joined([own.map(partial(_observed, side)) for side, own in enumerate(batches)])
+        rows = Joined([table.map(partial(_observed, side)) for side, table in enumerate(batches)])
         return Summarised(rows, summaries, sizes, counters)
 
 
 def _as_stacked(
     spelling: Mapping[str, str], types: Mapping[str, pl.DataType], table: Table
 ) -> Weighted:
+    """A batch with the reference's column names and the common types."""
+
     def column(name: str) -> pl.Series:
-        own = unnamed(table.column(spelling[name]))
-        return (own.cast(types[name], strict=False) if name in types else own).alias(name)
+        values = unnamed(table.column(spelling[name]))
+        return (values.cast(types[name], strict=False) if name in types else values).alias(name)
 
     return Table(tuple(spelling), table.height, column, None), None
 
@@ -93,12 +112,12 @@ def _observed(side: int, rows: Weighted) -> Observed:
     return Observed(rows[0], np.full((1, rows[0].height), float(side)))
 
 
-def _alike(name: str, *sides: Summary) -> pl.DataType:
+def _common_type(name: str, *sides: Summary) -> pl.DataType:
     """One type for both. A column with no values has no type worth keeping."""
-    types = [own.dtype for own in sides if own.missing < own.rows] or [pl.String()]
-    if all(own.is_numeric() or own == pl.Boolean for own in types):
+    types = [side.dtype for side in sides if side.missing < side.rows] or [pl.String()]
+    if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in types):
         return pl.Float64()
-    if all(own in (pl.Date, pl.Datetime) for own in types):
+    if all(dtype in (pl.Date, pl.Datetime) for dtype in types):
         return pl.Datetime("us", getattr(types[0], "time_zone", None))
     if len(types) == 1 or all(map(is_text, types)):
         return types[0] if len(types) == 1 else pl.String()

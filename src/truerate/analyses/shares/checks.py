@@ -1,4 +1,8 @@
-"""Whether the data agree with what the correction assumes."""
+"""Tests of what a corrected share assumes about the classifier.
+
+Its error rates should be the same in every group, differ from chance, come from rows that it was
+not trained on, and hold for the new rows. TPR and FPR are its true and false positive rates.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,7 +13,7 @@ from scipy import special
 
 from truerate.analyses.shares.estimators import Estimate
 from truerate.analyses.shares.samples import Sample
-from truerate.analyses.shares.signals import Scores
+from truerate.analyses.shares.tallies import Scores
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import listing
 from truerate.report.view import percent
@@ -18,30 +22,41 @@ from truerate.stats.correction import Tally
 from truerate.stats.homogeneity import mixture_misfit, same_rate
 
 # The chance of a false alarm that each check accepts, over all groups.
-_UNSTABLE, _MISFIT, _OUTSIDE = 0.02, 0.005, 0.005
+_STABLE_RATES_ALPHA, _SCORES_FIT_ALPHA, _IN_RANGE_ALPHA = 0.02, 0.005, 0.005
+_CONFIDENT = 0.9
+"""The posterior probability from which the classifier counts as sure of a row."""
+_SUSPECT_FLAWLESS_ROWS = 50
+"""From this many labelled rows, a classifier without a single mistake is suspect."""
 
 
 @dataclass(frozen=True)
 class Check(Record):
+    """The verdict on one assumption of the correction."""
+
     name: str
+    """"informative", "stable_rates", "in_range", "scores_fit" or "held_out"."""
     passed: bool
+    """False if the data contradict the assumption."""
     message: str
+    """The finding in words."""
 
 
 def stable_rates(labelled: Tally) -> Check | None:
-    """None unless several groups have labels."""
-    own = labelled[labelled.first.sum(axis=(1, 2)) > 0].means()
-    groups, classes = own.rows.shape
+    """Tests that each class's recall is the same in all groups. None unless several have labels."""
+    rates = labelled[labelled.first.sum(axis=(1, 2)) > 0].means()
+    groups, classes = rates.rows.shape
     if groups < 2:
         return None
-    right = np.einsum("gkk->gk", own.mean)
-    p_values = [same_rate(right[:, k] * own.rows[:, k], own.rows[:, k]) for k in range(classes)]
-    if min(p_values) * min(classes, 10) >= _UNSTABLE:
+    recalls = np.einsum("gkk->gk", rates.mean)
+    p_values = [
+        same_rate(recalls[:, k] * rates.rows[:, k], rates.rows[:, k]) for k in range(classes)
+    ]
+    if min(p_values) * min(classes, 10) >= _STABLE_RATES_ALPHA:
         return Check(
             "stable_rates", True, f"The error rates agree across {groups:,} labelled groups."
         )
     worst = int(np.argmin(p_values))
-    seen = right[own.rows[:, worst] >= min(5, np.median(own.rows[:, worst])), worst]
+    seen = recalls[rates.rows[:, worst] >= min(5, np.median(rates.rows[:, worst])), worst]
     name, seen = (("FPR", 1 - seen), ("TPR", seen))[worst] if classes == 2 else ("A recall", seen)
     return Check(
         "stable_rates",
@@ -52,7 +67,11 @@ def stable_rates(labelled: Tally) -> Check | None:
 
 
 def informative(passed: bool, counts: Floats, classes: list[Any]) -> Check:
-    """`counts` is the labelled rows' confusion matrix."""
+    """Reports whether the classifier tells the classes apart, and does so the right way round.
+
+    `passed` says whether its error rates could be inverted. `counts` is the labelled rows'
+    confusion matrix, with a row for each true class.
+    """
     recalls = counts.diagonal() / counts.sum(axis=1)
     if not passed:
         what = "TPR cannot be told from FPR"
@@ -69,8 +88,11 @@ def informative(passed: bool, counts: Floats, classes: list[Any]) -> Check:
 
 
 def held_out(counts: Floats, too_sure: bool) -> Check:
-    """`counts` is the labelled rows' confusion matrix."""
-    flawless = counts.sum() - counts.trace() < 1e-9 and counts.sum() >= 50
+    """Looks for signs that the classifier was trained on the labelled rows.
+
+    `counts` is their confusion matrix. `too_sure` comes from `scores_fit`.
+    """
+    flawless = counts.sum() - counts.trace() < 1e-9 and counts.sum() >= _SUSPECT_FLAWLESS_ROWS
     if not (flawless or too_sure):
         return Check(
             "held_out", True, "No sign that the classifier was trained on the labelled rows."
@@ -89,12 +111,17 @@ def held_out(counts: Floats, too_sure: bool) -> Check:
 def in_range(
     names: Mapping[int, str], estimates: Mapping[int, Estimate], z: float
 ) -> tuple[Check, float]:
-    """The check, and how far outside 0 to 1 the worst estimate lies, if noise cannot explain it."""
-    limit = -special.ndtri(_OUTSIDE / len(names))
+    """Tests that no unclipped share is below 0 by more than noise. `z` is the intervals' quantile.
+
+    Also returns the size of the most negative such share, or 0 if the check passed.
+    """
+    limit = -special.ndtri(_IN_RANGE_ALPHA / len(names))
     outside = {
-        name: float(-own.unclipped.min())
-        for name, own in ((name, estimates[group]) for group, name in names.items())
-        if (-own.unclipped * z > limit * (own.high - own.unclipped).clip(1e-12)).any()
+        name: float(-estimate.unclipped.min())
+        for name, estimate in ((name, estimates[group]) for group, name in names.items())
+        if (
+            -estimate.unclipped * z > limit * (estimate.high - estimate.unclipped).clip(1e-12)
+        ).any()
     }
     if not outside:
         return Check(
@@ -111,22 +138,28 @@ def in_range(
 
 
 @dataclass(frozen=True)
-class Fit:
+class MixtureFit:
+    """The outcome of `scores_fit`."""
+
     check: Check
     misfit: dict[int, float]
-    """For each group that does not fit, by how many standard errors."""
+    """For each group that does not fit, the square root of its chi-squared statistic."""
     too_sure: bool
+    """Whether the classifier is unsure of new rows over twice as often as of any labelled class."""
 
 
-def scores_fit(scores: Scores, names: dict[int, str]) -> Fit | None:
-    """Whether each named group's scores are some mixture of the labelled classes' scores."""
+def scores_fit(scores: Scores, names: dict[int, str]) -> MixtureFit | None:
+    """Tests that each named group's scores are a mixture of the labelled classes' scores.
+
+    It is a chi-squared test on binned scores. None if there are too few bins for one.
+    """
     labelled, classes = scores.labelled, scores.classes
     bin_of, bins = _score_bins(labelled, classes)
     shape = scores.groups, bins
-    counts, doubtful = scores.new.sum(
-        lambda own: (
-            Tally.of_rows(bin_of(own.scored), own.group, None, shape).first,
-            _unsure(own).sum(),
+    counts, unsure_rows = scores.new.sum(
+        lambda batch: (
+            Tally.of_rows(bin_of(batch.scored), batch.group, None, shape).first,
+            _unsure(batch).sum(),
         )
     )
     labelled_bin = bin_of(labelled.scored)
@@ -139,36 +172,41 @@ def scores_fit(scores: Scores, names: dict[int, str]) -> Fit | None:
     ).means()
     misfit = {}
     for group in names:
-        statistic, freedom = mixture_misfit(counts[group], known.mean, known.rows.clip(1))
-        if special.chdtrc(freedom, statistic) * len(names) < _MISFIT:
+        statistic, degrees_of_freedom = mixture_misfit(
+            counts[group], known.mean, known.rows.clip(1)
+        )
+        if special.chdtrc(degrees_of_freedom, statistic) * len(names) < _SCORES_FIT_ALPHA:
             misfit[group] = float(np.sqrt(statistic))
     if not misfit:
         message = "The new scores are a mixture of the labelled classes' scores."
-        return Fit(Check("scores_fit", True, message), {}, False)
+        return MixtureFit(Check("scores_fit", True, message), {}, False)
     most = max(_unsure(labelled)[labelled.true == k].mean() for k in range(classes))
     message = (
         f"For {listing([names[group] for group in misfit], 4)}, the scores fit no mixture of the"
         " labelled classes' scores, so more than the share has changed."
     )
-    return Fit(
-        Check("scores_fit", False, message), misfit, bool(doubtful / counts.sum() > 2 * most)
+    return MixtureFit(
+        Check("scores_fit", False, message), misfit, bool(unsure_rows / counts.sum() > 2 * most)
     )
 
 
 def _unsure(rows: Sample) -> Bools:
-    return np.asarray(rows.scored.max(axis=0) < 0.9)
+    return np.asarray(rows.scored.max(axis=0) < _CONFIDENT)
 
 
 def _score_bins(labelled: Sample, classes: int) -> tuple[Callable[[Floats], Ints], int]:
-    """What gives the bin of each row's posteriors, and the number of bins."""
+    """A function from rows' posteriors to their bins, and the number of bins."""
     if classes > 2:
         # The likeliest class, and whether the classifier is surer of it than usual.
         usual = np.median(labelled.scored.max(axis=0))
-        return lambda own: 2 * own.argmax(axis=0) + (own.max(axis=0) > usual), 2 * classes
+        return (
+            lambda posteriors: 2 * posteriors.argmax(axis=0) + (posteriors.max(axis=0) > usual),
+            2 * classes,
+        )
     # One cut lies between the classes, where the scores of unseen rows tend to move.
     cuts = [0.5]
-    for own in (labelled.scored[1, labelled.true == k] for k in range(classes)):
-        parts = int(np.clip(len(own) // 15, 1, 5))
-        cuts += np.quantile(own, np.arange(1, parts) / parts, method="lower").tolist()
+    for class_scores in (labelled.scored[1, labelled.true == k] for k in range(classes)):
+        parts = int(np.clip(len(class_scores) // 15, 1, 5))
+        cuts += np.quantile(class_scores, np.arange(1, parts) / parts, method="lower").tolist()
     edges = np.unique(cuts)
-    return lambda own: np.searchsorted(edges, own[1]), len(edges) + 1
+    return lambda posteriors: np.searchsorted(edges, posteriors[1]), len(edges) + 1

@@ -1,4 +1,7 @@
-"""`estimate_share` and `adjusted_count`."""
+"""`estimate_share` and `adjusted_count`: a class's true share, from a classifier's output.
+
+Both check their input and reduce it to counts, from which `method_choice.solve` estimates.
+"""
 
 from functools import partial
 from typing import Any, Literal
@@ -7,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from truerate.analyses.shares.estimators import Sampler
-from truerate.analyses.shares.plan import Evidence, solve
+from truerate.analyses.shares.method_choice import Evidence, solve
 from truerate.analyses.shares.result import Shares, assemble
 from truerate.analyses.shares.reviews import Reviews
 from truerate.analyses.shares.samples import Samples, read_samples
-from truerate.analyses.shares.signals import Scores, tally_labelled, tally_new
+from truerate.analyses.shares.tallies import Scores, tally_labelled, tally_new
 from truerate.data.table import Names
 from truerate.errors import InputError, check_choice, check_fraction, check_whole
 from truerate.progress import advance
@@ -139,27 +142,28 @@ def _count(name: str, value: Any, least: int = 0) -> int:
 
 
 def _evidence(samples: Samples, method: str) -> Evidence:
+    """Tallies both tables, and picks the groups to be estimated from truth in the new rows."""
     new, labelled = samples.new, samples.labelled
     classes = samples.labels.classes
     shape = samples.groups, len(classes)
-    counts = new.sum(lambda own: tally_new(own, own.predicted, *shape))
+    counts = new.sum(lambda batch: tally_new(batch, batch.predicted, *shape))
     keys = key_dicts(samples.keys)
     names = {g: key_label(keys[g]) for g in np.flatnonzero(counts.first.any(axis=1)).tolist()}
 
     reviewed = {}
-    if samples.has_truth and new.sum(lambda own: bool((own.true >= 0).any()), enough=bool):
-        reviews, separate = Reviews(new, samples.scores, *shape), labelled is not None
-        labelled = labelled if separate else reviews.as_labelled()
+    if samples.has_truth and new.sum(lambda batch: bool((batch.true >= 0).any()), enough=bool):
+        reviews, has_labelled_table = Reviews(new, samples.scores, *shape), labelled is not None
+        labelled = labelled if has_labelled_table else reviews.as_labelled()
         for group in names if method == "auto" else ():
-            own = reviews[group]
-            enough = own.reviewed.sum() >= min(_ENOUGH_REVIEWED, own.rows.sum())
-            whole = own.labels_reviewed(1).all()
+            strata = reviews[group]
+            enough = strata.reviewed.sum() >= min(_ENOUGH_REVIEWED, strata.rows.sum())
+            every_label_reviewed = strata.labels_reviewed(1).all()
             if (
                 labelled is None
-                or (whole and not separate)
-                or (enough and (whole or shape[1] == 2))
+                or (every_label_reviewed and not has_labelled_table)
+                or (enough and (every_label_reviewed or shape[1] == 2))
             ):
-                reviewed[group] = own
+                reviewed[group] = strata
     if labelled is None:
         if not reviewed and method != "count":
             raise InputError(
@@ -167,7 +171,9 @@ def _evidence(samples: Samples, method: str) -> Evidence:
                 " column that is filled in for some of the new rows"
             )
         return Evidence(classes, names, counts, reviewed=reviewed)
-    rates, rows = labelled.sum(lambda own: (tally_labelled(own, own.predicted, *shape), len(own)))
+    rates, rows = labelled.sum(
+        lambda batch: (tally_labelled(batch, batch.predicted, *shape), len(batch))
+    )
     scores = (
         partial(Scores, new, labelled, rows, samples.scores, *shape) if samples.scores else None
     )

@@ -1,4 +1,8 @@
-"""One group's shares by one method, with draws that carry their noise."""
+"""Estimators of one group's class shares: counting, stratifying and the adjusted count.
+
+Each gives a point estimate and Monte Carlo draws, whose quantiles are its interval. A classifier's
+rates are the matrix of P(its label | true class).
+"""
 
 from dataclasses import dataclass, replace
 
@@ -12,70 +16,82 @@ from truerate.stats.priors import fit_rate_strength
 
 @dataclass(frozen=True)
 class Estimate:
-    """Arrays hold one figure a class."""
+    """One group's estimated shares. Arrays hold one figure for each class."""
 
     method: str
     shares: Floats
     unclipped: Floats
+    """The shares before they were confined to 0 to 1."""
     draws: Floats
     """Shape (draws, classes), not clipped. NaN where the classifier told nothing."""
     low: Floats
     high: Floats
-    """From sampling noise alone, and not clipped."""
+    """With `low`, the interval from sampling noise alone, not clipped."""
     label_variance: Floats
+    """The variance due to the labelled rows; infinite if the classifier is uninformative."""
     row_variance: Floats
-    slack: Floats
+    """The variance due to the new rows."""
+    bias_bounds: Floats
     """Shape (2, classes): how far down and up errors other than sampling noise may reach."""
 
     def widened(self, down: Floats | float, up: Floats | float) -> "Estimate":
-        reach = np.array(np.broadcast_arrays(down, up, self.shares)[:2])
-        return replace(self, slack=np.maximum(self.slack, reach))
+        """A copy whose bias bounds are at least `down` and `up`."""
+        bounds = np.array(np.broadcast_arrays(down, up, self.shares)[:2])
+        return replace(self, bias_bounds=np.maximum(self.bias_bounds, bounds))
 
     def stretched(self, shift: Floats) -> "Estimate":
-        """With room for the whole interval to be off by this much."""
-        return self._out_to(self._reach + np.array([-shift, shift]).clip(0))
+        """A copy whose interval also covers this interval moved by `shift`."""
+        return self._with_margins(self._margins + np.array([-shift, shift]).clip(0))
 
     def reaching(self, other: "Estimate") -> "Estimate":
-        """With room for another estimate's interval."""
+        """A copy whose interval also covers the interval of `other`."""
         down, up = self.unclipped - other.low.clip(0), other.high.clip(None, 1) - self.unclipped
-        return self._out_to(np.array([down, up]).clip(0, 1))
+        return self._with_margins(np.array([down, up]).clip(0, 1))
 
     @property
-    def _reach(self) -> Floats:
+    def _margins(self) -> Floats:
         return np.array([self.unclipped - self.low, self.high - self.unclipped]).clip(0, 1)
 
-    def _out_to(self, further: Floats) -> "Estimate":
-        return self.widened(*np.sqrt((further**2 - self._reach**2).clip(0)))
+    def _with_margins(self, margins: Floats) -> "Estimate":
+        """A copy with the bias bounds that bring the interval's two margins up to these."""
+        return self.widened(*np.sqrt((margins**2 - self._margins**2).clip(0)))
 
     def moved(self, shares: Floats, method: str) -> "Estimate":
-        """Another method's point, with an interval that holds for either of the two."""
+        """A copy with another method's shares, and an interval that holds for either method."""
         low = np.minimum(self.low, self.low + shares - self.unclipped)
         high = np.maximum(self.high, self.high + shares - self.unclipped)
         return replace(self, method=method, shares=shares, low=low, high=high)
 
     def interval(self) -> tuple[Floats, Floats]:
-        """An estimate that was clipped keeps its reach, so the interval never shrinks to a
-        point."""
+        """The final interval: sampling noise and bias bounds, added in quadrature.
+
+        A clipped estimate keeps its margins, so the interval never shrinks to a point.
+        """
         possible = self.unclipped.clip(0, 1)
-        down = np.hypot((self.unclipped - self.low).clip(0), self.slack[0])
-        up = np.hypot((self.high - self.unclipped).clip(0), self.slack[1])
+        down = np.hypot((self.unclipped - self.low).clip(0), self.bias_bounds[0])
+        up = np.hypot((self.high - self.unclipped).clip(0), self.bias_bounds[1])
         return np.clip(possible - down, 0, self.shares), np.clip(possible + up, self.shares, 1)
 
 
 @dataclass(frozen=True)
 class Strata:
-    """One group's new rows by the classifier's label, split further by score if reviews follow
-    it."""
+    """One group's new rows, stratified by the classifier's label.
+
+    A label is split further by score if the chance of a review depends on the score. A reviewed row
+    is one whose true class is known.
+    """
 
     label: Ints
+    """The classifier's label in each stratum."""
     rows: Floats
+    """The number of rows in each stratum."""
     reviewed: Floats
-    """Shape (strata, true classes)."""
+    """Counts of reviewed rows, with shape (strata, true classes)."""
 
     def labels_reviewed(self, least: int) -> Bools:
         """For each label, whether this many of its rows, or all of them, have their truth."""
         seen, rows = (
-            np.bincount(self.label, own) for own in (self.reviewed.sum(axis=1), self.rows)
+            np.bincount(self.label, counts) for counts in (self.reviewed.sum(axis=1), self.rows)
         )
         return np.asarray(seen >= np.minimum(least, rows))
 
@@ -92,21 +108,37 @@ class Sampler:
         return means.draw(self.rng, self.interval == "bootstrap")
 
     def bounds(self, draws: Floats) -> tuple[Floats, Floats]:
-        """A draw in which the classifier told nothing counts against both ends."""
+        """The equal-tailed interval of the draws. A NaN draw counts against both ends."""
         tail = int(len(draws) * (1 - self.confidence) / 2)
         low, high = (
-            np.partition(np.where(np.isnan(own), -np.inf, own), tail, axis=0)[tail]
-            for own in (draws, -draws)
+            np.partition(np.where(np.isnan(signed), -np.inf, signed), tail, axis=0)[tail]
+            for signed in (draws, -draws)
         )
         return low, -high
 
     def estimate(
-        self, method: str, shares: Floats, draws: Floats, labels: Floats, rows: Floats
+        self,
+        method: str,
+        shares: Floats,
+        draws: Floats,
+        label_variance: Floats,
+        row_variance: Floats,
     ) -> Estimate:
-        slack = np.zeros((2, len(shares)))
-        return Estimate(method, shares, shares, draws, *self.bounds(draws), labels, rows, slack)
+        """An estimate whose interval comes from `draws`, with no allowance for bias."""
+        bias_bounds = np.zeros((2, len(shares)))
+        return Estimate(
+            method,
+            shares,
+            shares,
+            draws,
+            *self.bounds(draws),
+            label_variance,
+            row_variance,
+            bias_bounds,
+        )
 
     def counted(self, new: Means) -> Estimate:
+        """The classifier's own shares, uncorrected."""
         variance = new.variance(np.eye(len(new.mean)))
         return self.estimate("count", new.mean, self.draw(new), 0 * variance, variance)
 
@@ -130,12 +162,17 @@ class Sampler:
         Those give the share that is flagged and positive, and dividing by the TPR gives the rest.
         """
         label = int(strata.label[strata.reviewed.sum(axis=1).argmax()])
-        own = strata.label == label
+        has_label = strata.label == label
         new, given = Tally.of_counts(strata.rows).means(), Tally.of_counts(strata.reviewed).means()
-        right = np.einsum("dj,dj->d", self.draw(new)[:, own], self.draw(given)[:, own, label])
+        right = np.einsum(
+            "dj,dj->d", self.draw(new)[:, has_label], self.draw(given)[:, has_label, label]
+        )
         draws = right / self.draw(rates[label])[:, label]
         share = min(
-            1.0, new.mean[own] @ given.mean[own, label] / max(rates.mean[label, label], 1e-9)
+            1.0,
+            new.mean[has_label]
+            @ given.mean[has_label, label]
+            / max(rates.mean[label, label], 1e-9),
         )
         order = slice(None, None, 1 if label else -1)
         shares, draws = (
@@ -147,7 +184,11 @@ class Sampler:
 
 
 class Adjuster:
-    """The adjusted count with one set of rates, whose shape is (true classes, classes)."""
+    """The adjusted count: solves counted shares = true shares @ rates for the true shares.
+
+    `rates` has shape (true classes, classes). The classifier is `informative` unless the sign of
+    their determinant is uncertain; if it is, `estimate` returns the count with unbounded error.
+    """
 
     def __init__(self, sampler: Sampler, rates: Means, method: str) -> None:
         self.sampler, self.rates, self.method = sampler, rates, method
@@ -156,8 +197,8 @@ class Adjuster:
         self.drawn = inverted(draws)
         flipped = (determinant(draws) * determinant(rates.mean) <= 0).mean()
         # Of many classes, two that are hard to tell apart need not spoil the others' shares.
-        most = 0.025 if len(rates.mean) == 2 else 0.25
-        self.informative = bool(flipped < most and np.isfinite(self.inverse).all())
+        most_flipped = 0.025 if len(rates.mean) == 2 else 0.25
+        self.informative = bool(flipped < most_flipped and np.isfinite(self.inverse).all())
 
     def estimate(self, new: Means, counted: Floats) -> Estimate:
         sampler, rates = self.sampler, self.rates
@@ -184,16 +225,18 @@ def own_rates(labelled: Tally, wary: bool = False) -> Means:
 
     `wary` smooths less than the labels find plausible, since one odd group can hide among the rest.
     """
-    own, overall = labelled.means(), labelled.pooled().means()
+    by_group, overall = labelled.means(), labelled.pooled().means()
     fitted = [
-        fit_rate_strength(own.mean[:, k, k] * own.rows[:, k], own.rows[:, k], overall.mean[k, k])
+        fit_rate_strength(
+            by_group.mean[:, k, k] * by_group.rows[:, k], by_group.rows[:, k], overall.mean[k, k]
+        )
         for k in range(len(overall.mean))
     ]
     best = np.array([strength.best for strength in fitted])[:, None]
     weakest = np.array([strength.weakest for strength in fitted])[:, None]
     # The more groups there are that look alike, the less likely any one of them is the odd one.
-    groups = np.count_nonzero(own.rows.any(axis=1))
+    groups = np.count_nonzero(by_group.rows.any(axis=1))
     weight = np.maximum(weakest / 3, 2.0 * groups) if wary else weakest
-    rows, strength = own.rows[..., None], weight if wary else best
-    mean = (own.mean * rows + strength * overall.mean) / (rows + strength)
-    return Means(mean, own.rows + weight[:, 0], own.alpha + weight * overall.mean)
+    rows, strength = by_group.rows[..., None], weight if wary else best
+    mean = (by_group.mean * rows + strength * overall.mean) / (rows + strength)
+    return Means(mean, by_group.rows + weight[:, 0], by_group.alpha + weight * overall.mean)

@@ -1,4 +1,4 @@
-"""`adjust_posteriors`."""
+"""`adjust_posteriors`: a classifier's probabilities, corrected for a change of class priors."""
 
 from typing import Any
 
@@ -7,6 +7,9 @@ import numpy as np
 from truerate.arrays import Floats
 from truerate.errors import InputError, first_line
 from truerate.stats.mixture import mixture_shares
+
+_SUM_TOLERANCE = 0.02
+"""How far from 1 probabilities may sum, so that rounded ones are accepted."""
 
 
 def adjust_posteriors(probabilities: Any, train_prior: Any, new_prior: Any = None) -> Floats:
@@ -30,7 +33,7 @@ def adjust_posteriors(probabilities: Any, train_prior: Any, new_prior: Any = Non
     if given.ndim not in (1, 2) or not given.size or (given.ndim == 2 and given.shape[1] < 2):
         raise InputError("probabilities must have one number a row, or one column for each class")
     rows = np.column_stack([1 - given, given]) if given.ndim == 1 else given
-    if not (rows.min() >= 0 and np.abs(rows @ np.ones(rows.shape[1]) - 1).max() <= 0.02):
+    if not (rows.min() >= 0 and np.abs(rows @ np.ones(rows.shape[1]) - 1).max() <= _SUM_TOLERANCE):
         raise InputError("probabilities must lie between 0 and 1, and sum to 1 in every row")
     trained = _prior(train_prior, "train_prior", rows.shape[1])
     if not trained.all():
@@ -56,7 +59,9 @@ def _numbers(values: Any, name: str) -> Floats:
 def _prior(given: Any, name: str, classes: int) -> Floats:
     prior = _numbers(given, name)
     prior = np.array([1 - prior, prior]) if prior.ndim == 0 else prior
-    if prior.shape != (classes,) or not (prior.min() >= 0 and abs(prior.sum() - 1) <= 0.02):
+    if prior.shape != (classes,) or not (
+        prior.min() >= 0 and abs(prior.sum() - 1) <= _SUM_TOLERANCE
+    ):
         raise InputError(f"{name} must be {classes} shares that sum to 1; got {given!r}")
     normalised: Floats = prior / prior.sum()
     return normalised

@@ -1,4 +1,4 @@
-"""Corrected shares as a result."""
+"""`Shares`, the result of `estimate_share` and `adjusted_count`, and how it is built and shown."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import polars as pl
 
 from truerate.analyses.shares.checks import Check
 from truerate.analyses.shares.estimators import Estimate, Sampler
-from truerate.analyses.shares.plan import Answer, Evidence
+from truerate.analyses.shares.method_choice import Answer, Evidence
 from truerate.arrays import Floats
 from truerate.report.page import Curves, Page, Series
 from truerate.report.view import Intervals, Section, View, counted, percent
@@ -34,76 +34,121 @@ _FIGURES = ("counted", "share", "low", "high", "change", "change_low", "change_h
 
 @dataclass(frozen=True)
 class GroupShare(Record):
+    """One group's corrected share. Shares run from 0 to 1."""
+
     group: dict[str, Any]
+    """The value of each `by` column."""
     rows: int
+    """The number of new rows used."""
     counted: Figure
+    """The share that the classifier put in the class."""
     share: Figure
+    """The share corrected for the classifier's errors."""
     low: Figure
     high: Figure
+    """With `low`, the interval of `share`."""
     change: Figure
     """From the group before, among those that differ only in the last `by` column; else None."""
     change_low: Figure
     change_high: Figure
+    """With `change_low`, the interval of `change`."""
     method: str
+    """The estimator used for this group."""
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A line of the table: the figures of one class in one group, as in `GroupShare`."""
+
+    place: int
+    """The group's index in `Shares.groups`."""
+    class_name: str | None
+    """None if only the positive class is reported."""
+    rows: int
+    method: str
+    counted: float
+    share: float
+    low: float
+    high: float
+    change: float | None
+    change_low: float | None
+    change_high: float | None
 
 
 @dataclass(frozen=True, repr=False)
 class Shares(Result):
+    """Class shares corrected for a classifier's errors, with checks of the correction."""
+
     method: str
-    """That of most groups; each group has its own."""
+    """The estimator used for most groups."""
     reason: str
+    """Why it was chosen, and what it assumes."""
     interval: str
+    """"jeffreys", "bootstrap" or "lang-reiczigel"."""
     confidence: float
+    """The level of the intervals, such as 0.95."""
     classes: list[Any]
+    """Every class of the labels."""
     positive: Any
+    """The class that is reported; None if all are."""
     tpr: Figure
+    """The true positive rate on the labelled rows; None without any."""
     fpr: Figure
+    """The false positive rate, likewise."""
     checks: list[Check]
+    """The tests of the correction's assumptions. One that fails makes the result `alarming`."""
     labels_to_halve: int | None
     """How many more labels would halve a typical interval; None if no number would."""
     advice: str
+    """What would narrow the intervals, in words."""
     left_out: dict[str, int]
+    """How many "labelled" and "new" rows had a missing value or no weight."""
     groups: list[GroupShare]
+    """One for each group that has new rows."""
     _by: pl.DataFrame
 
     @property
     def alarming(self) -> bool:
         return not all(check.passed for check in self.checks)
 
-    def _lines(self) -> list[tuple[int, dict[str, Any]]]:
-        """One for each group, or for each class of each group, with the group's place."""
+    def _lines(self) -> list[_Line]:
+        """One for each group, or for each class of each group."""
         lines = []
         for place, group in enumerate(self.groups):
-            plain = {name: group[name] for name in ("rows", *_FIGURES, "method")}
-            for own in [None] if self.positive is not None else self.classes:
-                picked = {
-                    name: plain[name] and plain[name][own] for name in _FIGURES if own is not None
-                }
-                lines.append((place, ({} if own is None else {"class": str(own)}) | plain | picked))
+            figures = [group[name] for name in _FIGURES]
+            if self.positive is not None:
+                lines.append(_Line(place, None, group.rows, group.method, *figures))
+                continue
+            for label in self.classes:
+                of_class: list[Any] = [
+                    None if figure is None else figure[label] for figure in figures
+                ]
+                lines.append(_Line(place, str(label), group.rows, group.method, *of_class))
         return lines
 
     def to_polars(self) -> pl.DataFrame:
-        places, lines = zip(*self._lines(), strict=True)
-        figures = pl.DataFrame(lines, schema_overrides=dict.fromkeys(_FIGURES, pl.Float64))
-        return side_by_side(self._by[list(places)] if self._by.width else self._by, figures)
+        lines = self._lines()
+        columns = {"class": [line.class_name for line in lines]} if self.positive is None else {}
+        for name in ("rows", *_FIGURES, "method"):
+            columns[name] = [getattr(line, name) for line in lines]
+        figures = pl.DataFrame(columns, schema_overrides=dict.fromkeys(_FIGURES, pl.Float64))
+        keys = self._by[[line.place for line in lines]] if self._by.width else self._by
+        return side_by_side(keys, figures)
 
     def view(self) -> View:
         lines, level = self._lines(), f"{self.confidence * 100:g}% interval"
         places, notes = shown(len(lines))
-        changes = any(line["change"] is not None for _, line in lines)
+        visible = [lines[at] for at in places]
+        names = [*self._by.columns, "class"] if self.positive is None else self._by.columns
+        header = [", ".join(names), "rows", "counted", "corrected", level]
+        if any(line.change is not None for line in lines):
+            header += ["change", level]
         rows = []
-        for place, line in (lines[at] for at in places):
-            key = self.groups[place].group | ({"\0": line["class"]} if "class" in line else {})
-            rows.append([key_label(key), f"{line['rows']:,}", *_cells(line)[: 5 if changes else 3]])
-        names = [*self._by.columns, *["class"] * (self.positive is None)]
-        header = [
-            ", ".join(names),
-            "rows",
-            "counted",
-            "corrected",
-            level,
-            *["change", level] * changes,
-        ]
+        for line in visible:
+            key = self.groups[line.place].group
+            if line.class_name is not None:
+                key = key | {"\0": line.class_name}  # A key that no `by` column has.
+            rows.append([key_label(key), f"{line.rows:,}", *_cells(line)][: len(header)])
         notes += [
             f"Left out: {counted(rows_out, name + ' row')} with a missing value or no weight."
             for name, rows_out in self.left_out.items()
@@ -112,10 +157,7 @@ class Shares(Result):
         rates = ""
         if isinstance(self.tpr, float):
             rates = f"TPR {percent(self.tpr)}, FPR {percent(self.fpr)}. "
-        points = [
-            tuple(lines[at][1][name] for name in ("share", "counted", "low", "high"))
-            for at in places
-        ]
+        points = [(line.share, line.counted, line.low, line.high) for line in visible]
         chart = Intervals(
             "Shares", [row[0] for row in rows], points, ("corrected", "counted"), None, True
         )
@@ -124,22 +166,22 @@ class Shares(Result):
             f"{rates}{self.reason} {self.advice}".strip(),
             [Section("", header, rows, chart=chart)],
             notes,
-            [(own.passed, own.message) for own in self.checks],
+            [(check.passed, check.message) for check in self.checks],
         )
 
     def page(self) -> Page:
         groups, charts = self.groups, []
         if len(groups) > 2 and self.positive is not None and self._by.width == 1:
-            x, (seen, share, low, high) = (
+            x, (counts, share, low, high) = (
                 range(len(groups)),
-                ([own[name] for own in groups] for name in _FIGURES[:4]),
+                ([group[name] for group in groups] for name in _FIGURES[:4]),
             )
             series = [
                 Series("band", x, (low, high)),
                 Series("line", x, share, "corrected"),
-                Series("line", x, seen, "counted", 1),
+                Series("line", x, counts, "counted", 1),
             ]
-            ticks = [key_label(own.group) for own in groups]
+            ticks = [key_label(group.group) for group in groups]
             charts.append(
                 Curves(
                     "Counted against corrected",
@@ -157,36 +199,36 @@ class Shares(Result):
             glossary=_GLOSSARY,
         )
 
-    def _headline(self, lines: list[tuple[int, dict[str, Any]]]) -> str:
+    def _headline(self, lines: list[_Line]) -> str:
         failed = sum(not check.passed for check in self.checks)
         warning = f" {counted(failed, 'check')} failed." if failed else ""
         if self.positive is None:
             return f"Corrected shares of {len(self.classes)} classes.{warning}"
         of = "" if str(self.positive).casefold() in ("1", "true", "yes") else f" of {self.positive}"
         if len(lines) > 1:
-            shares, seen = ([own[name] for _, own in lines] for name in ("share", "counted"))
+            shares, seen = [line.share for line in lines], [line.counted for line in lines]
             return (
                 f"The share{of} runs from {percent(min(shares))} to {percent(max(shares))};"
                 " counting"
                 f" gives {percent(min(seen))} to {percent(max(seen))}.{warning}"
             )
-        only = lines[0][1]
-        if (only["low"], only["high"]) == (0, 1):
-            return (
-                f"The share{of} cannot be told; counting gives {percent(only['counted'])}.{warning}"
-            )
+        only = lines[0]
+        if (only.low, only.high) == (0, 1):
+            return f"The share{of} cannot be told; counting gives {percent(only.counted)}.{warning}"
         return (
-            f"The share{of} is {percent(only['share'])} ({percent(only['low'])} to"
-            f" {percent(only['high'])}); counting gives {percent(only['counted'])}.{warning}"
+            f"The share{of} is {percent(only.share)} ({percent(only.low)} to"
+            f" {percent(only.high)}); counting gives {percent(only.counted)}.{warning}"
         )
 
 
-def _cells(line: dict[str, Any]) -> list[str]:
-    cells = [percent(line["counted"]), percent(line["share"])]
-    cells.append(f"{percent(line['low'])} – {percent(line['high'])}")
-    if line["change"] is None:
+def _cells(line: _Line) -> list[str]:
+    cells = [percent(line.counted), percent(line.share)]
+    cells.append(f"{percent(line.low)} – {percent(line.high)}")
+    if line.change is None or line.change_low is None or line.change_high is None:
         return [*cells, "", ""]
-    change, low, high = (f"{line[name] * 100:+.1f}" for name in _FIGURES[-3:])
+    change, low, high = (
+        f"{share * 100:+.1f}" for share in (line.change, line.change_low, line.change_high)
+    )
     return [*cells, f"{change} pt", f"{low} to {high}"]
 
 
@@ -198,6 +240,7 @@ def assemble(
     positive: int | None,
     left_out: dict[str, int],
 ) -> Shares:
+    """Builds the result. `keys` has a row for each group, and `positive` indexes the classes."""
     classes = evidence.classes
 
     def figure(values: Floats | None) -> Figure:
@@ -248,43 +291,53 @@ def assemble(
 
 
 def _change(before: Estimate, after: Estimate, sampler: Sampler) -> tuple[Floats, Floats, Floats]:
+    """The difference in shares and its interval, from paired draws so that shared errors cancel."""
     change, raw = after.shares - before.shares, after.unclipped - before.unclipped
     low, high = sampler.bounds(after.draws - before.draws)
-    down = np.hypot(raw - low, np.hypot(after.slack[0], before.slack[1]))
-    up = np.hypot(high - raw, np.hypot(after.slack[1], before.slack[0]))
+    down = np.hypot(raw - low, np.hypot(after.bias_bounds[0], before.bias_bounds[1]))
+    up = np.hypot(high - raw, np.hypot(after.bias_bounds[1], before.bias_bounds[0]))
     return change, (change - down).clip(-1), (change + up).clip(None, 1)
 
 
 def _advice(
-    evidence: Evidence, answer: Answer, sampler: Sampler, of: int
+    evidence: Evidence, answer: Answer, sampler: Sampler, class_index: int
 ) -> tuple[int | None, str]:
-    """How many more labels would halve the interval of middling width."""
+    """How many more labels would halve the interval of median width, and advice in words.
+
+    Halving it takes a quarter of the variance, and more labels reduce only the labels' part.
+    """
     if evidence.labelled is None and not evidence.reviewed:
         return None, ""
     widths = {
-        g: float(np.subtract(*own.interval()[::-1])[of]) for g, own in answer.estimates.items()
+        g: float(np.subtract(*estimate.interval()[::-1])[class_index])
+        for g, estimate in answer.estimates.items()
     }
     group = sorted(widths, key=widths.__getitem__)[len(widths) // 2]
-    own = answer.estimates[group]
-    labels, rows = own.label_variance[of], own.row_variance[of]
-    slack = (own.slack[:, of].mean() / sampler.z) ** 2
-    if math.isinf(labels):
+    estimate = answer.estimates[group]
+    label_variance, row_variance = (
+        estimate.label_variance[class_index],
+        estimate.row_variance[class_index],
+    )
+    bias_variance = (estimate.bias_bounds[:, class_index].mean() / sampler.z) ** 2
+    if math.isinf(label_variance):
         return None, "Label more rows, or label some of the new rows, which needs no error rates."
-    room = (labels + rows + slack) / 4 - rows - slack
-    if room <= 0 and labels > rows + slack:
-        floor = math.sqrt((rows + slack) / (labels + rows + slack))
+    target = (label_variance + row_variance + bias_variance) / 4 - row_variance - bias_variance
+    if target <= 0 and label_variance > row_variance + bias_variance:
+        floor = math.sqrt(
+            (row_variance + bias_variance) / (label_variance + row_variance + bias_variance)
+        )
         return (
             None,
             f"More labels would narrow the interval most, though not below {floor:.0%} of its"
             " width.",
         )
-    if room <= 0:
+    if target <= 0:
         moving = "the error rates move. Labelling some of the new rows would get round that"
-        limit = moving if slack > rows else "the number of new rows is"
+        limit = moving if bias_variance > row_variance else "the number of new rows is"
         return None, f"More labels would not halve the interval. They are not the limit: {limit}."
     if group in evidence.reviewed:
         have = sum(strata.reviewed.sum() for strata in evidence.reviewed.values())
     else:
         have = evidence.labelled_rows
-    more = math.ceil(float(f"{have * (labels / room - 1):.2g}"))
+    more = math.ceil(float(f"{have * (label_variance / target - 1):.2g}"))
     return more, f"About {counted(more, 'more label')} like these would halve the interval."

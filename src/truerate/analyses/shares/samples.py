@@ -1,4 +1,8 @@
-"""The new and the labelled table as batches of arrays, with one set of classes and of groups."""
+"""Reads the new and the labelled table into batches of arrays, with shared classes and groups.
+
+The new table has the rows to count. The labelled one has both the classifier's output and the
+truth. Rows that lack a needed value are left out and counted.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,11 +29,14 @@ from truerate.outcomes.scores import (
     score_extents,
 )
 
+# Each group holds thousands of draws of each class's share, so these bound time and memory.
 MAX_GROUPS, MAX_CLASSES = 10_000, 50
 
 
 @dataclass(frozen=True)
 class Sample:
+    """One batch of rows. Groups and classes are numbered from 0."""
+
     group: Ints
     predicted: Ints
     truth: Ints | None
@@ -52,13 +59,16 @@ class Sample:
         return self.scores
 
     def only(self, keep: Bools) -> "Sample":
+        """The rows for which `keep` is true."""
         if keep.all():
             return self
         fields = vars(self).items()
-        return replace(self, **{name: own[..., keep] for name, own in fields if own is not None})
+        return replace(
+            self, **{name: array[..., keep] for name, array in fields if array is not None}
+        )
 
     def __add__(self, other: "Sample") -> "Sample":
-        fields = (name for name, own in vars(self).items() if own is not None)
+        fields = (name for name, array in vars(self).items() if array is not None)
         return replace(
             self, **{n: np.concatenate([vars(self)[n], vars(other)[n]], -1) for n in fields}
         )
@@ -66,22 +76,28 @@ class Sample:
 
 @dataclass(frozen=True)
 class Samples:
+    """Both tables, ready to be tallied."""
+
     new: Batches[Sample]
     labelled: Batches[Sample] | None
     has_truth: bool
-    """Whether the new table has a column for it."""
+    """Whether the new table has a column of true labels."""
     scores: Extent | None
+    """The range of the scores; None without scores."""
     labels: Labels
     keys: pl.DataFrame
     """The groups of both tables. A labelled table without the `by` columns is one more, unnamed."""
     left_out: dict[str, int]
+    """The number of incomplete rows in each table."""
 
     @property
     def groups(self) -> int:
         return max(self.keys.height, 1) + 1
 
 
-class _Seen(NamedTuple):
+class _TableSummary(NamedTuple):
+    """What a first pass finds: the rows, the labels' spellings, score ranges and total weight."""
+
     rows: int
     labels: dict[str, Spelled]
     scores: dict[str, Extent]
@@ -90,7 +106,7 @@ class _Seen(NamedTuple):
 
 @dataclass(frozen=True)
 class _Columns:
-    """What one of the two tables is read for."""
+    """The columns to read from one of the two tables."""
 
     labels: dict[str, LabelColumn]
     scores: list[str]
@@ -99,13 +115,13 @@ class _Columns:
 
     @property
     def names(self) -> list[str]:
-        labels = (name for own in self.labels.values() for name in own.given.columns)
+        labels = (name for column in self.labels.values() for name in column.given.columns)
         return [*labels, *self.scores, *([self.weight] if self.weight else ()), *(self.by or ())]
 
-    def seen(self, table: Table) -> _Seen:
-        labels = {role: own.found(table)[0] for role, own in self.labels.items()}
+    def summarise(self, table: Table) -> _TableSummary:
+        labels = {role: column.found(table)[0] for role, column in self.labels.items()}
         weight = read_weights(table, self.weight).sum() if self.weight else 0.0
-        return _Seen(table.height, labels, score_extents(table, self.scores), weight)
+        return _TableSummary(table.height, labels, score_extents(table, self.scores), weight)
 
 
 def read_samples(
@@ -119,6 +135,7 @@ def read_samples(
     weight: str | None,
     positive: Any,
 ) -> Samples:
+    """Checks and reads both tables. The arguments are those of `estimate_share`."""
     check_output(prediction, score, threshold)
     if labelled is not None and truth is None:
         raise InputError("name the labelled table's true labels with truth")
@@ -128,12 +145,12 @@ def read_samples(
     tables = {"new": load(new, "new", given.values())}
     if labelled is not None:
         tables = {"labelled": load(labelled, "labelled", given.values()), **tables}
-    keyed = tables["new"].resolve_all(by, "by")
+    by_columns = tables["new"].resolve_all(by, "by")
 
-    columns, batches, seen = {}, {}, {}
+    columns, batches, summaries = {}, {}, {}
     for name, data in tables.items():
         optional = name == "new" and labelled is not None and data.find(truth) is None
-        columns[name] = own = _Columns(
+        columns[name] = wanted = _Columns(
             {
                 role: LabelColumn(
                     f"the {name} table's {role}",
@@ -144,15 +161,15 @@ def read_samples(
             },
             data.resolve_all(score, f"score, in the {name} table"),
             data.resolve(weight, "weight") if name == "labelled" and weight is not None else None,
-            data.spelling(keyed),
+            data.spelling(by_columns),
         )
-        batches[name] = data.select(own.names).batches(own.names)
-        seen[name] = batches[name].sum(own.seen)
+        batches[name] = data.select(wanted.names).batches(wanted.names)
+        summaries[name] = batches[name].sum(wanted.summarise)
     spelled = [
-        (columns[name].labels[role].role, own.labels[role])
+        (columns[name].labels[role].role, summary.labels[role])
         for role in given
-        for name, own in seen.items()
-        if role in own.labels
+        for name, summary in summaries.items()
+        if role in summary.labels
     ]
     if not spelled:
         raise InputError("name the column of true labels with truth")
@@ -161,20 +178,24 @@ def read_samples(
     extent, cut = None, 0.0
     if score is not None:
         columns = {
-            n: replace(own, scores=by_class(own.scores, labels)) for n, own in columns.items()
+            n: replace(wanted, scores=by_class(wanted.scores, labels))
+            for n, wanted in columns.items()
         }
         # One rule for both tables, though only one of them may show what kind of scores these are.
         extent = sum(
-            (seen[n].scores[c] for n, own in columns.items() for c in own.scores), Extent()
+            (summaries[n].scores[c] for n, wanted in columns.items() for c in wanted.scores),
+            Extent(),
         )
         if prediction is None:
             cut = choose_threshold(len(columns["new"].scores), extent, threshold)
 
-    groupings = group_together({n: (batches[n], own.by) for n, own in columns.items()}, keyed)
+    groupings = group_together(
+        {n: (batches[n], wanted.by) for n, wanted in columns.items()}, by_columns
+    )
     if (keys := groupings["new"].keys).height > MAX_GROUPS:
         raise InputError(f"by makes {keys.height:,} groups; shares take at most {MAX_GROUPS:,}")
     samples, left_out = {}, {"labelled": 0}
-    for name, found in seen.items():
+    for name, found in summaries.items():
         read = partial(
             _sample,
             columns[name],
@@ -203,8 +224,8 @@ def _sample(
     mean_weight: float,
     table: Table,
 ) -> Sample | None:
-    """The rows that have all they need, if there are any."""
-    codes = {role: labels.codes(own, table) for role, own in columns.labels.items()}
+    """The batch's rows that have every needed value; None if there are none."""
+    codes = {role: labels.codes(column, table) for role, column in columns.labels.items()}
     scores = read_scores(table, columns.scores) if columns.scores else None
     if "prediction" not in codes and scores is not None:
         codes["prediction"] = labels_from(scores, threshold)
@@ -233,8 +254,8 @@ def _check_classes(labels: Labels) -> None:
 
 
 def _check_labelled(labelled: Batches[Sample], labels: Labels) -> None:
-    seen = labelled.sum(lambda own: np.bincount(own.true, minlength=len(labels.classes)))
-    if absent := [own for own, rows in zip(labels.classes, seen, strict=True) if not rows]:
+    seen = labelled.sum(lambda batch: np.bincount(batch.true, minlength=len(labels.classes)))
+    if absent := [label for label, rows in zip(labels.classes, seen, strict=True) if not rows]:
         raise InputError(
             f"no labelled row has the true class {listing(absent)}, so it is not known how the"
             " classifier treats that class; label some rows of every class"
@@ -242,6 +263,7 @@ def _check_labelled(labelled: Batches[Sample], labels: Labels) -> None:
 
 
 def read_weights(table: Table, name: str) -> Floats:
+    """The column as finite numbers of 0 or more. A missing weight is an error."""
     weights = numbers(table.column(name), "weight")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(f'weight column "{name}" must hold a number of 0 or more in every row')

@@ -1,4 +1,9 @@
-"""Chooses a method for each group, runs the checks, and widens intervals as far as they demand."""
+"""Chooses the estimator of each group's shares, runs the checks, and widens the intervals.
+
+A group with reviewed new rows is stratified. Any other is corrected with the classifier's error
+rates: pooled if they agree across groups, else the group's own, else by the method that wins a
+backtest. Where the new rows contradict the rates, the interval is widened.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,15 +15,19 @@ from truerate.analyses.shares import checks
 from truerate.analyses.shares.backtest import backtest
 from truerate.analyses.shares.checks import Check
 from truerate.analyses.shares.estimators import Adjuster, Estimate, Sampler, Strata, own_rates
-from truerate.analyses.shares.signals import Scores, Signal
+from truerate.analyses.shares.tallies import Scores, Signal
 from truerate.report.view import counted
 from truerate.stats.correction import Tally
 
-# A change in the scores or the rates shows only in part. The part that passes for a change of share
-# is taken to be up to this many times the part that shows.
-_HIDDEN = 4.0
+_BIAS_PER_DISCREPANCY = 4.0
+"""The bias that is allowed for, as a multiple of the visible discrepancy.
 
-_WORDS = {
+A change in the scores or error rates shows only in part; the rest looks like a change of share, and
+no data can bound it. So this is a judgement. `test_widening.py` measures its coverage,
+which reaches 95% after a failed check, and about 80% for counts far beyond a backtest.
+"""
+
+_METHOD_NAMES = {
     "count": "plain counting",
     "adjusted": "the adjusted count",
     "weighted": "the score-weighted adjusted count",
@@ -29,26 +38,33 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Evidence:
+    """The counts from which shares are estimated. Groups are known by their number."""
+
     classes: list[Any]
     names: dict[int, str]
     """The groups that have new rows, in order."""
     new: Tally
     """The new rows' labels, with shape (groups, classes)."""
     labelled: Tally | None = None
+    """The confusion counts, with shape (groups, true classes, classes)."""
     labelled_rows: int = 0
     reviewed: dict[int, Strata] = field(default_factory=dict)
     """The groups to be estimated from truth in the new rows."""
     scores: Callable[[], Scores] | None = None
+    """Calibrates the scores when called, which only some methods need. None without scores."""
 
 
 @dataclass
 class Answer:
+    """Each group's estimate, the checks, and sentences that explain the choice of method."""
+
     estimates: dict[int, Estimate] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
 
 
 def solve(evidence: Evidence, method: str, sampler: Sampler) -> Answer:
+    """Estimates every group by `method`, or by the one that suits it if that is "auto"."""
     answer, labels = Answer(), evidence.new.means()
     if method == "count":
         answer.estimates = {group: sampler.counted(labels[group]) for group in evidence.names}
@@ -56,24 +72,27 @@ def solve(evidence: Evidence, method: str, sampler: Sampler) -> Answer:
             "Plain counting, as asked: the classifier's errors are not corrected."
         )
         return answer
-    halves = 0
+    half_stratified = 0
     for group, strata in evidence.reviewed.items():
         if evidence.labelled is None or strata.labels_reviewed(1).all():
             answer.estimates[group] = sampler.stratified(strata)
         else:
             rates = evidence.labelled.pooled().means()
-            answer.estimates[group], halves = sampler.half_stratified(strata, rates), halves + 1
+            answer.estimates[group], half_stratified = (
+                sampler.half_stratified(strata, rates),
+                half_stratified + 1,
+            )
     if evidence.reviewed:
-        known = sum(own.reviewed.sum() for own in evidence.reviewed.values())
+        known = sum(strata.reviewed.sum() for strata in evidence.reviewed.values())
         answer.reasons.append(
             f"The truth of {counted(known, 'new row')} was used, stratified by the classifier's"
             " output. That holds however its error rates move, if nothing else decided which rows"
             " were reviewed."
         )
-    if halves:
+    if half_stratified:
         answer.reasons.append(
-            f"In {counted(halves, 'group')} only one label was reviewed, so the rows that the"
-            " classifier misses are inferred from its labelled error rates."
+            f"In {counted(half_stratified, 'group')} only one label was reviewed, so the rows that"
+            " the classifier misses are inferred from its labelled error rates."
         )
     if rest := [group for group in evidence.names if group not in evidence.reviewed]:
         _Correction(evidence, method, sampler, answer).run(rest)
@@ -105,14 +124,15 @@ class _Correction:
         self.labels = self.means["adjusted"]
 
     def run(self, groups: list[int]) -> None:
+        """Estimates these groups, and adds the checks to the answer."""
         estimates, stability = self.answer.estimates, checks.stable_rates(self.labelled)
-        stable, trusting = stability is None or stability.passed, groups
+        stable, not_backtested = stability is None or stability.passed, groups
         if stable:
             self._with_shared_rates(groups)
         else:
-            trusting = [g for g in groups if self.auto and self.labelled.first[g].any()]
-            self._with_own_rates(trusting)
-            self._by_backtest([group for group in groups if group not in set(trusting)])
+            not_backtested = [g for g in groups if self.auto and self.labelled.first[g].any()]
+            self._with_own_rates(not_backtested)
+            self._by_backtest([group for group in groups if group not in set(not_backtested)])
         if stability and self.auto:
             self._allow_for_own_rates([g for g in groups if self.labelled.first[g].any()])
         if self.scores and self.method == "em":
@@ -125,8 +145,10 @@ class _Correction:
         in_range, outside = checks.in_range(names, estimates, self.sampler.z)
         # Where the rates differ by group, no group is expected to fit the scores of all together.
         fit = checks.scores_fit(self.scores, names) if self.scores and stable else None
-        for group in trusting:
-            self._open_up(group, outside, fit.misfit.get(group, 0.0) if fit else 0.0)
+        for group in not_backtested:
+            self._widen_for_failed_checks(
+                group, outside, fit.misfit.get(group, 0.0) if fit else 0.0
+            )
         made = [
             checks.informative(told_apart, self.labelled.pooled().first, self.classes),
             stability,
@@ -145,23 +167,28 @@ class _Correction:
     def _with_shared_rates(self, groups: list[int]) -> None:
         adjuster = self._pooled(self.method)
         self.answer.estimates |= {group: self._adjust(group, adjuster) for group in groups}
-        why = ", which gets the most from scores" * (self.method != "adjusted")
+        why = ", which gets the most from scores" if self.method != "adjusted" else ""
         self.answer.reasons.append(
-            f"Corrected by {_WORDS[self.method]}{why if self.auto else ', as asked'}. It assumes"
-            " that the classifier errs on the new rows as it does on the labelled ones."
+            f"Corrected by {_METHOD_NAMES[self.method]}{why if self.auto else ', as asked'}. It"
+            " assumes that the classifier errs on the new rows as it does on the labelled ones."
             if adjuster.informative
             else "The count is left as it is, since these labels allow no correction."
         )
 
     def _allow_for_own_rates(self, groups: list[int]) -> None:
-        """A difference between the groups that the labels cannot prove, they may not rule out."""
+        """Widens each interval to cover the estimate from the group's own rates.
+
+        A difference between groups can be too small to detect and still bias the pooled estimate.
+        """
         rates, estimates = (
             own_rates(self.signals[self.method].labelled, wary=True),
             self.answer.estimates,
         )
         for group in groups:
-            own = self._adjust(group, Adjuster(self.sampler, rates[group], self.method))
-            estimates[group] = estimates[group].reaching(own)
+            from_group_rates = self._adjust(
+                group, Adjuster(self.sampler, rates[group], self.method)
+            )
+            estimates[group] = estimates[group].reaching(from_group_rates)
 
     def _with_own_rates(self, groups: list[int]) -> None:
         if not groups:
@@ -172,43 +199,56 @@ class _Correction:
             self.answer.estimates[group] = self._adjust(group, adjuster)
         self.answer.reasons.append(
             f"The error rates differ by group, so each group with labels ({len(groups):,}) got"
-            f" {_WORDS[self.method]} with its own rates, smoothed toward the overall ones."
+            f" {_METHOD_NAMES[self.method]} with its own rates, smoothed toward the overall ones."
         )
 
     def _by_backtest(self, groups: list[int]) -> None:
+        """Uses the method with the least leave-one-group-out error, and widens by those errors."""
         if not groups:
             return
         tests = {
             name: backtest(self.signals[name].labelled, True) for name in (self.method, "adjusted")
         }
         tests["count"] = backtest(self.labelled, False)
-        chosen = min(tests, key=lambda name: tests[name].typical) if self.auto else self.method
+        chosen = (
+            min(tests, key=lambda name: tests[name].mean_absolute_error)
+            if self.auto
+            else self.method
+        )
         adjuster = self._pooled("adjusted" if chosen == "count" else chosen)
         for group in groups:
-            down, up = tests[chosen].reach(group, self.sampler.confidence)
+            down, up = tests[chosen].margins(group, self.sampler.confidence)
             if chosen == "count":
                 # Counting won only for counts like those tested. Past them, adjusting may be right.
                 beyond = tests[chosen].beyond(self.labels.mean[group])
-                gap = _HIDDEN * np.nan_to_num(beyond @ adjuster.inverse - beyond)
+                gap = _BIAS_PER_DISCREPANCY * np.nan_to_num(beyond @ adjuster.inverse - beyond)
                 found = self.sampler.counted(self.labels[group])
                 found = found.widened(down + (-gap).clip(0), up + gap.clip(0))
             else:
                 found = self._adjust(group, adjuster).widened(down, up)
             self.answer.estimates[group] = found
-        errors = ", ".join(f"{own.typical * 100:.1f} for {_WORDS[n]}" for n, own in tests.items())
+        errors = ", ".join(
+            f"{test.mean_absolute_error * 100:.1f} for {_METHOD_NAMES[n]}"
+            for n, test in tests.items()
+        )
         self.answer.reasons.append(
             f"The error rates differ by group. With each labelled group left out in turn, the mean"
             f" error in points was {errors}. So {counted(len(groups), 'group')} got"
-            f" {_WORDS[chosen]}{'' if self.auto else ', as asked'}, with intervals widened to"
-            " match."
+            f" {_METHOD_NAMES[chosen]}{'' if self.auto else ', as asked'}, with intervals"
+            " widened to match."
         )
 
-    def _open_up(self, group: int, outside: float, misfit: float) -> None:
-        """Where the new rows contradict the rates, reach as far as that suggests, and to the
-        count."""
-        own = self.answer.estimates[group]
+    def _widen_for_failed_checks(self, group: int, outside: float, misfit: float) -> None:
+        """Allows for bias in proportion to the discrepancy, and at least as far as the count.
+
+        `outside` is a share, from `checks.in_range`. `misfit` is in standard errors, from
+        `checks.scores_fit`. Each is 0 if its check passed.
+        """
+        estimate = self.answer.estimates[group]
         if outside or misfit:
-            noise = np.sqrt(own.label_variance + own.row_variance).clip(0, 1)
-            moved = self.labels.mean[group] - own.shares
-            reach = _HIDDEN * np.maximum(outside, misfit * noise)
-            self.answer.estimates[group] = own.widened(*np.maximum(reach, [-moved, moved]))
+            standard_error = np.sqrt(estimate.label_variance + estimate.row_variance).clip(0, 1)
+            to_count = self.labels.mean[group] - estimate.shares
+            bias = _BIAS_PER_DISCREPANCY * np.maximum(outside, misfit * standard_error)
+            self.answer.estimates[group] = estimate.widened(
+                *np.maximum(bias, [-to_count, to_count])
+            )
