@@ -1,4 +1,10 @@
-"""Which segments are counted directly, and the budget for them."""
+"""Plans which count tables the search fills, and which candidate segments it tries in each.
+
+A feature's values are numbered by codes. An axis merges the codes into bins and lists its options:
+the runs of bins that may serve as a condition. A count table crosses one to three axes (its depth),
+and a candidate takes one option on each. Every option has a penalty, its correction for multiple
+testing in units of log-likelihood. A budget limits the tables of each depth.
+"""
 
 import math
 from collections.abc import Sequence
@@ -26,11 +32,17 @@ MAX_SCANNED_LIST = 52
 _NO_LISTS = np.full(MAX_LISTED + 1, np.inf)
 
 _MANY_VALUES = 20
+"""From this many values on, a feature may name clusters of rows rather than kinds of rows."""
 
 # The budget of each depth.
 MAX_CELLS = 6_000_000
+"""Cells in all tables, which bounds memory: 96 MB with two sums a cell."""
 MAX_CANDIDATES = 100_000_000
-MIN_TABLES, MAX_TABLES, TABLE_ROWS = 2_600, 30_000, 2_500_000_000
+"""Candidates in all tables, which bounds the time of a scan."""
+TABLE_ROWS = 2_500_000_000
+"""Tables × rows, which bounds the time of counting."""
+MIN_TABLES, MAX_TABLES = 2_600, 30_000
+"""The range of tables allowed, whatever the rows. 2,600 is every triple of 26 features."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +54,16 @@ class Axis:
     """The first code of each bin, and one past the last code."""
     low: Ints
     high: Ints
+    """With `low`, for each option: it takes the bins from `low` up to, but without, `high`."""
     penalties: Floats
     list_penalties: Floats
     """The penalty of a list of 0, 1, 2 … bins; infinite if the scan makes no such list."""
     values: int
+    """The number of bins, not counting that of missing values."""
 
     @property
     def lookup(self) -> tuple[int, Ints]:
+        """The feature, and the bin of each of its codes."""
         return self.feature, np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
 
     def condition(self, option: int) -> Condition:
@@ -61,13 +76,18 @@ class Axis:
 
 
 class Options(NamedTuple):
-    """Every axis's options end to end, for kernels. The padding axis has one, which is free."""
+    """The fields of every `Axis` end to end, in a form that kernels can take.
+
+    Axis 0 pads tables of fewer than three axes. Its one option takes all rows, with no penalty.
+    """
 
     starts: Ints
+    """Where each axis's options begin, and where the last one's end."""
     low: Ints
     high: Ints
     penalties: Floats
-    cheapest: Floats
+    least_penalty: Floats
+    """For each axis, the smallest penalty of its options."""
     list_penalties: Floats
     """Shape (axes, list lengths)."""
     values: Ints
@@ -95,35 +115,48 @@ class Plan:
 
     @classmethod
     def of_each(cls, axes: Sequence[Axis]) -> "Plan":
+        """A plan with one table for each axis alone."""
         return cls(axes, np.arange(len(axes))[:, None])
 
     def rule(self, table: int, options: Sequence[int]) -> Rule:
+        """The conditions of the candidate that takes these options in this table."""
         pairs = zip(self.layout.tables[table].tolist(), options, strict=True)
         return tuple(self.axes[axis - 1].condition(option) for axis, option in pairs if axis)
 
 
 class Candidates:
+    """The plans of one search, by depth, for data of `rows` rows that add to `sums` sums."""
+
     def __init__(self, penalties: Penalties, rows: int, sums: int) -> None:
         self.penalties = penalties
         self.plans: dict[int, Plan] = {}
         self.partial = set(range(len(GRID_AT_DEPTH) + 1, penalties.depth + 1))
         """The depths at which some candidates are reached only by extending good parents."""
         axes = {
-            depth: [_axis(index, own, depth) for index, own in enumerate(penalties.features)]
+            depth: [
+                _axis(index, feature_penalties, depth)
+                for index, feature_penalties in enumerate(penalties.features)
+            ]
             for depth in GRID_AT_DEPTH
             if depth <= penalties.depth
         }
-        for depth, own in axes.items():
+        for depth, depth_axes in axes.items():
             if depth > 1:
-                own = sorted(own, key=lambda axis: _list_gain(penalties.features[axis.feature]))
-            tables = _affordable(own, depth, rows, MAX_CELLS * max(2 / sums, 0.4))
-            if len(tables) < math.comb(len(own), depth):
+                depth_axes = sorted(
+                    depth_axes, key=lambda axis: _list_gain(penalties.features[axis.feature])
+                )
+            # More sums a cell leave room for fewer cells, down to 40% of the budget.
+            tables = _affordable(depth_axes, depth, rows, MAX_CELLS * max(2 / sums, 0.4))
+            if len(tables) < math.comb(len(depth_axes), depth):
                 self.partial.add(depth)
             if len(tables):
-                self.plans[depth] = Plan(own, tables)
+                self.plans[depth] = Plan(depth_axes, tables)
         self.many_valued = [
-            index for index, own in enumerate(penalties.features) if _could_be_units(own.feature)
+            index
+            for index, feature_penalties in enumerate(penalties.features)
+            if _could_be_units(feature_penalties.feature)
         ]
+        """The features that may name clusters of rows, such as lots or hosts."""
         self.fine = [Layout.of([axis.lookup], np.array([[0, 0, 1]])) for axis in axes[1]]
         """For each feature alone, a table of every code."""
         self.coarse = Plan.of_each(axes[min(2, penalties.depth)])
@@ -137,7 +170,10 @@ def _could_be_units(feature: Feature) -> bool:
 
 
 def _list_gain(penalties: FeaturePenalties) -> tuple[bool, int]:
-    """The scan makes lists only on a table's last axis, so the one that gains most goes there."""
+    """A sort key that puts last the feature that gains most from lists of values.
+
+    The scan makes lists only on a table's last axis.
+    """
     size = penalties.feature.size
     return not penalties.ordered and 2 < size <= MAX_SCANNED_LIST, size
 
@@ -157,13 +193,14 @@ def _affordable(axes: Sequence[Axis], depth: int, rows: int, max_cells: float) -
     used = np.maximum(cells[order].cumsum() / max_cells, options[order].cumsum() / MAX_CANDIDATES)
     if used[-1] <= 1:
         return tables
-    # Once the search cannot be complete, large tables are not worth their time. Tables of equal
+    # Once the search cannot be complete, only a quarter of the budget is spent. Tables of equal
     # size stay or go together, so that the order of the columns does not matter.
     fitting: Ints = tables[size < size[order][np.argmax(used > 0.25)]]
     return fitting
 
 
 def _axis(index: int, penalties: FeaturePenalties, depth: int) -> Axis:
+    """Feature number `index` as an axis of tables of this depth. Missing values get a last bin."""
     feature = penalties.feature
     size = feature.size
     grid = penalties.grids[GRID_AT_DEPTH[depth]] if penalties.ordered else np.array([0, size])
@@ -198,11 +235,12 @@ def _with_runs(low: Ints, high: Ints, size: int, lengths: Sequence[int]) -> tupl
     """These ranges, and every run of codes that has one of the lengths."""
     other = ~np.isin(high - low, lengths)
     starts = [np.arange(size - length + 1) for length in lengths]
-    ends = [own + length for own, length in zip(starts, lengths, strict=True)]
+    ends = [start + length for start, length in zip(starts, lengths, strict=True)]
     return np.concatenate([*starts, low[other]]), np.concatenate([*ends, high[other]])
 
 
 @cache
 def _pairs(boundaries: int) -> tuple[Ints, Ints]:
+    """Every pair first < last of this many boundaries."""
     first, last = np.triu_indices(boundaries, 1)
     return first, last
