@@ -51,14 +51,14 @@ def test_tables(source, depth, shared, monkeypatch):
         np.array([lookup[CODES[feature]] for feature, lookup in axes]),
         ~(MASKS[1] | MASKS[2]),
     )
-    for own, weights in zip(counts, SUMS, strict=True):
+    for counted, weights in zip(counts, SUMS, strict=True):
         expected = [
             np.bincount(
                 np.ravel_multi_index(binned[table - 1], shape), weights * kept, shape.prod()
             )
             for table, shape in zip(chosen, layout.bins[chosen], strict=True)
         ]
-        assert np.array_equal(own, np.concatenate(expected))
+        assert np.array_equal(counted, np.concatenate(expected))
 
 
 def test_overlaps_and_totals(source):

@@ -1,4 +1,8 @@
-"""A batch of coded rows, and the selections of its rows that counts are taken over."""
+"""A batch of coded rows, and the selections of its rows that counts are taken over.
+
+Each feature's values are numbered by small unsigned integers, its codes. Each row also adds an
+amount to each of several sums, such as 1 to the rows and 0 or 1 to the failures.
+"""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -12,9 +16,12 @@ from truerate.arrays import Amounts, Bools, Floats, Ints
 from truerate.compiled import kernel
 
 _REMEMBERED = 256
+"""Selections that a batch keeps for reuse. At a bit a row, they take at most 32 bytes a row."""
 
 
 class Condition(NamedTuple):
+    """A test on one feature: its code lies in one of the spans."""
+
     feature: int
     spans: tuple[tuple[int, int], ...]
     """Half-open runs of the feature's codes."""
@@ -33,6 +40,8 @@ class Rows(NamedTuple):
 
 
 class _Sum(NamedTuple):
+    """What the rows of a batch add to one sum."""
+
     adding: Ints
     """As bits: the rows that add to it."""
     amounts: Floats | None
@@ -45,6 +54,7 @@ class _Sum(NamedTuple):
         return cls(_pack(adds), None if plain else np.array(amounts, np.float64))
 
     def at(self, rows: Ints) -> Floats:
+        """What each of these rows adds."""
         return (
             are_set(self.adding, rows).astype(np.float64)
             if self.amounts is None
@@ -71,17 +81,18 @@ class Batch:
         self.codes = np.array(codes, dtype).reshape(len(codes), self.size)
         self.features: Ints = np.arange(len(codes))
         """For each feature, its row of `codes`."""
-        self.sums = [_Sum.of(own) for own in sums]
+        self.sums = [_Sum.of(amounts) for amounts in sums]
         self._everything = _pack(np.ones(self.size, bool))
         self._known: dict[Condition | tuple[Rule, ...], Ints] = {}
 
     def only(self, features: Sequence[int]) -> "Batch":
-        """With these features, numbered anew. No codes are copied."""
+        """The same rows with only these features, numbered anew. No codes are copied."""
         batch = copy(self)
         batch.features, batch._known = self.features[list(features)], {}
         return batch
 
     def bits(self, rows: Rows) -> Ints:
+        """The selection, with a bit set for each of its rows."""
         parts = [self._condition(condition) for condition in rows.rule]
         if rows.inside:
             parts.append(self._union(rows.inside))
@@ -116,7 +127,7 @@ def _pack(mask: Bools) -> Ints:
 
 
 def are_set(bits: Ints, rows: Ints) -> Bools:
-    """Along the last axis of `bits`."""
+    """Whether the bit of each of these rows is set, along the last axis of `bits`."""
     found: Bools = (bits.view(np.uint8)[..., rows >> 3] >> (rows & 7).astype(np.uint8) & 1).view(
         bool
     )

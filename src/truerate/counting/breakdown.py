@@ -1,4 +1,4 @@
-"""Counts by a column that is not searched, such as each row's unit."""
+"""Counts by a key: a coded column that is not searched, such as each row's cluster."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,10 @@ from truerate.counting.batch import Batch, Rows, positions
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Asks for some sums in each cell of a batch's key. The answer has shape (sums, cells)."""
+    """Asks for these `sums` over `rows`, in each cell (code) of a batch's key.
+
+    The answer has shape (sums, cells).
+    """
 
     key: str
     cells: int
@@ -20,8 +23,10 @@ class Breakdown:
     def count(self, batch: Batch) -> Floats:
         selected, key = batch.bits(self.rows), batch.keys[self.key]
         counts = np.zeros((len(self.sums), self.cells))
-        for own, index in zip(counts, self.sums, strict=True):
+        for by_cell, index in zip(counts, self.sums, strict=True):
             adding, amounts = batch.sums[index]
             rows = positions(selected & adding)
-            own += np.bincount(key[rows], None if amounts is None else amounts[rows], self.cells)
+            by_cell += np.bincount(
+                key[rows], None if amounts is None else amounts[rows], self.cells
+            )
         return counts

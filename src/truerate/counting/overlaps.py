@@ -1,4 +1,8 @@
-"""How several rules overlap: the sums of each piece of their Venn diagram."""
+"""How several rules overlap: the sums of each piece of their Venn diagram.
+
+A rule is a set of conditions on rows. A piece is the rows that meet exactly the same rules. The
+sums are the totals of what rows add, such as failures and rows.
+"""
 
 from dataclasses import dataclass
 
@@ -16,21 +20,22 @@ class Pieces:
     """Any union or difference of the rules is a set of pieces, and needs no more counting."""
 
     member: Bools
-    """Shape (rules, pieces)."""
+    """Shape (rules, pieces): whether the piece lies inside the rule."""
     sums: Floats
     """Shape (sums, pieces)."""
 
     def total(self, pieces: Bools) -> Floats:
+        """Each sum over the chosen pieces."""
         total: Floats = self.sums.compress(pieces, axis=1).sum(axis=1)
         return total
 
     def __add__(self, other: "Pieces") -> "Pieces":
-        """Pieces of the same rules become one, so that their number does not grow with the rows."""
+        """Join two batches' pieces, merging equal ones so that their number stays small."""
         member, sums = np.hstack([self.member, other.member]), np.hstack([self.sums, other.sums])
         if not member.size:
             return self
         packed = enumerate(np.packbits(member, axis=0))
-        found = numbered(pl.DataFrame({str(at): own for at, own in packed}))
+        found = numbered(pl.DataFrame({str(at): byte for at, byte in packed}))
         example = np.empty(found.values.height, np.int64)
         example[found.position] = np.arange(member.shape[1])
         return Pieces(member.take(example, axis=1), Keyed.of(found, sums).sums)
@@ -52,8 +57,8 @@ class Overlaps:
         anywhere = np.bitwise_or.reduce(bits)
         example, slot = _slots(piece, pieces, positions(anywhere))
         sums = np.zeros((len(batch.sums), len(example)))
-        for own, (adding, amounts) in zip(sums, batch.sums, strict=True):
-            _add_up(positions(anywhere & adding), piece, slot, amounts, own)
+        for by_piece, (adding, amounts) in zip(sums, batch.sums, strict=True):
+            _add_up(positions(anywhere & adding), piece, slot, amounts, by_piece)
         return Pieces(are_set(bits, example), sums)
 
 
@@ -101,5 +106,6 @@ def _slots(piece: Ints, pieces: int, rows: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _add_up(rows: Ints, piece: Ints, slot: Ints, amounts: Floats | None, sums: Floats) -> None:
+    """Add each row, or its amount, to the sum at its piece's slot."""
     for row in rows:
         sums[slot[piece[row]]] += 1.0 if amounts is None else amounts[row]

@@ -1,4 +1,4 @@
-"""Passes over coded batches. Everything above this asks for counts and never sees a row."""
+"""Answers requests for counts in passes over the data. The search sees counts, and never a row."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ class Request(Protocol):
 
 @dataclass(frozen=True)
 class Source:
+    """The coded data, as batches of rows that may be in memory, in files or on a cluster."""
+
     batches: Batches[Batch]
 
     def count(self, requests: Sequence[Request]) -> list[Any]:
@@ -46,7 +48,7 @@ def in_step(source: Source, inquiries: Sequence[Inquiry[T]]) -> list[T]:
                 asked[index] = inquiries[index].send(answer)
             except StopIteration as finished:
                 results[index] = finished.value
-        requests = [request for own in asked.values() for request in own]
+        requests = [request for pending in asked.values() for request in pending]
         counted = iter(source.count(requests) if requests else [])
-        answers = {index: [next(counted) for _ in own] for index, own in asked.items()}
+        answers = {index: [next(counted) for _ in pending] for index, pending in asked.items()}
     return [results[index] for index in range(len(inquiries))]

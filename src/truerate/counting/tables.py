@@ -1,4 +1,7 @@
-"""Dense count tables over up to three features at once."""
+"""Dense count tables (contingency tables) over up to three features at once.
+
+A feature's values are numbered by codes, and a cell holds sums over its rows, such as the failures.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +16,11 @@ from truerate.counting.batch import Batch, Rows, positions
 from truerate.counting.covers import Cover, count_cover, one_each, shared
 from truerate.threads import spread, workers
 
-_AT_ONCE, _WORTH_SHARING = 1 << 20, 120_000
+_AT_ONCE = 1 << 20
+"""Rows that are binned at a time, which bounds the memory of their copy."""
+_WORTH_SHARING = 120_000
+"""From this many rows on, tables are counted as margins of joint ones (see `covers.py`). Adding up
+margins takes a fixed time, which fewer rows do not repay."""
 
 
 class Layout(NamedTuple):
@@ -25,6 +32,7 @@ class Layout(NamedTuple):
 
     features: Ints
     bins: Ints
+    """With `features`, for each axis: its feature and its number of bins."""
     lookups: Ints
     """Every axis's map from code to bin, end to end."""
     lookup_starts: Ints
@@ -49,6 +57,7 @@ class Layout(NamedTuple):
 
 
 def offsets(sizes: Sequence[int] | Ints) -> Ints:
+    """Where each of these sizes begins when laid end to end, and where the last ends."""
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
@@ -70,7 +79,7 @@ class Tables:
                 and amounts is None is batch.sums[0].amounts
                 and np.array_equal(adding, batch.sums[0].adding)
             ):
-                # Every case fails, as in the current table of a drift.
+                # The same rows add 1 to this sum as to the first, so its tables are the same.
                 counts[index] = counts[0]
                 continue
             rows = positions(selected & adding)
@@ -83,21 +92,23 @@ class Tables:
         return counts
 
     def _fill(self, batch: Batch, rows: Ints, amounts: Floats | None, out: Floats | Ints) -> None:
+        """Add these rows, or their amounts, to every table in `out`."""
         layout = self.layout._replace(features=batch.features[self.layout.features])
         for start in range(0, len(rows), _AT_ONCE):
-            own = rows[start : start + _AT_ONCE]
-            weights = None if amounts is None else amounts[own]
+            chunk = rows[start : start + _AT_ONCE]
+            weights = None if amounts is None else amounts[chunk]
             if layout.tables[0, 1]:
-                self._joint(layout, batch.codes, own, weights, out)
+                self._joint(layout, batch.codes, chunk, weights, out)
             else:
                 _in_parts(
-                    len(own) * len(layout.tables),
-                    partial(_count_each, batch.codes, own, weights, layout, out),
+                    len(chunk) * len(layout.tables),
+                    partial(_count_each, batch.codes, chunk, weights, layout, out),
                 )
 
     def _joint(
         self, layout: Layout, codes: Ints, rows: Ints, weights: Floats | None, out: Floats | Ints
     ) -> None:
+        """As `_fill`, for tables of two or three axes."""
         binned = np.zeros((len(layout.bins), len(rows)), codes.dtype)
         _in_parts(binned.size, partial(_look_up, codes, rows, layout, binned))
         cover = self._shared if len(rows) >= _WORTH_SHARING else one_each(layout.tables)
@@ -112,6 +123,7 @@ class Tables:
 
 
 def _in_parts(steps: float, work: Callable[[int, int], None]) -> None:
+    """Call work(part, parts) on as many threads as a job of this many steps is worth."""
     parts = workers(steps)
     spread(lambda part: work(part, parts), range(parts), steps)
 
@@ -126,18 +138,19 @@ def _count_each(
     part: int,
     parts: int,
 ) -> None:
-    """For tables of one axis."""
+    """Add the rows to tables of one axis. This thread takes every `parts`-th, from `part`."""
     for table in range(part, len(layout.tables), parts):
         axis, counts = layout.tables[table, 2], out[layout.starts[table] :]
-        own, lookup = codes[layout.features[axis]], layout.lookups[layout.lookup_starts[axis] :]
+        column, lookup = codes[layout.features[axis]], layout.lookups[layout.lookup_starts[axis] :]
         for i in range(len(rows)):
-            counts[lookup[own[rows[i]]]] += 1 if weights is None else weights[i]
+            counts[lookup[column[rows[i]]]] += 1 if weights is None else weights[i]
 
 
 @kernel
 def _look_up(codes: Ints, rows: Ints, layout: Layout, binned: Ints, part: int, parts: int) -> None:
+    """Write each row's bin on each axis into `binned`, of shape (axes, rows)."""
     for axis in range(1 + part, len(binned), parts):
-        own, lookup = codes[layout.features[axis]], layout.lookups[layout.lookup_starts[axis] :]
+        column, lookup = codes[layout.features[axis]], layout.lookups[layout.lookup_starts[axis] :]
         out = binned[axis]
         for i in range(len(rows)):
-            out[i] = lookup[own[rows[i]]]
+            out[i] = lookup[column[rows[i]]]

@@ -1,8 +1,13 @@
-"""Gives one condition its best shape, from the counts of every code under the other conditions.
+"""Gives one condition its best shape: the range or list of a feature's values that fits best.
 
-The best shape has the highest likelihood ratio less penalty. It starts from an anchor, the condition
-as the scan proposed it, and may take in further rows only if they do not fail significantly less
-than the anchor's. So a flat segment is recovered whole, and a severe one is not watered down.
+The input is the failures and rows of each code (numbered value) of the feature, among the rows that
+meet the rule's other conditions. A shape is written as spans, half-open runs of codes. Its score is
+its contrast (the log-likelihood ratio of its rows against the others) less its penalty for multiple
+tests.
+
+The search starts from an anchor, the condition as the scan proposed it, and takes in further rows
+only if they do not fail significantly less than the anchor's. So a segment with an even rate is
+recovered whole, and a severe one is not diluted.
 """
 
 import math
@@ -14,6 +19,9 @@ from truerate.compiled import kernel
 from truerate.features.feature import Spans, spans_of
 from truerate.search.penalties import MAX_LISTED, FeaturePenalties
 from truerate.stats.likelihood import contrast
+
+_MAX_MOVES = 12
+"""A limit on time: how often an end of a range is moved, the two ends in turn."""
 
 
 def best_shape(
@@ -27,11 +35,11 @@ def best_shape(
 
     shapes = [anchor]
     if anchor[0][0] < feature.size:
-        k, n = failures[: feature.size], rows[: feature.size]
+        present = failures[: feature.size], rows[: feature.size]  # without missing values
         if penalties.ordered:
-            shapes.append(_best_range(penalties, anchor[0], k, n, totals, tolerance))
+            shapes.append(_best_range(penalties, anchor[0], *present, totals, tolerance))
         if feature.listable:
-            shapes += _lists(anchor, k, n, totals, tolerance)
+            shapes += _lists(anchor, *present, totals, tolerance)
     scores = {spans: score(spans) for spans in dict.fromkeys(shapes)}
     return max(scores.items(), key=lambda scored: scored[1])
 
@@ -47,10 +55,12 @@ def _lists(
     anchor: Spans, failures: Floats, rows: Floats, totals: tuple[float, float], tolerance: float
 ) -> list[Spans]:
     """Ever longer lists of the values that look most like the anchor and least like the rest."""
-    k, n = _within(anchor, failures, rows)
-    inside, outside = (k + 0.5) / (n + 1), (totals[0] - k + 0.5) / (totals[1] - n + 1)
+    anchor_failures, anchor_rows = _within(anchor, failures, rows)
+    inside = (anchor_failures + 0.5) / (anchor_rows + 1)
+    outside = (totals[0] - anchor_failures + 0.5) / (totals[1] - anchor_rows + 1)
     if not 0 < outside < inside < 1:
         return []
+    # For each code, the log-likelihood ratio of the anchor's rate against the other rows' rate.
     likeness = failures * math.log(inside / outside)
     likeness += (rows - failures) * math.log((1 - inside) / (1 - outside))
     alike = np.flatnonzero(likeness > 0)
@@ -58,7 +68,10 @@ def _lists(
         code
         for code in alike[np.argsort(-likeness[alike], kind="stable")][: 4 * MAX_LISTED].tolist()
         if anchor[0][0] <= code < anchor[0][1]
-        or contrast(k, n, k + failures[code], n + rows[code]) <= tolerance
+        or contrast(
+            anchor_failures, anchor_rows, anchor_failures + failures[code], anchor_rows + rows[code]
+        )
+        <= tolerance
     ]
     longest = min(len(codes), MAX_LISTED, len(rows) - 1)
     return [spans_of(codes[:length]) for length in range(1, longest + 1)]
@@ -72,6 +85,7 @@ def _best_range(
     totals: tuple[float, float],
     tolerance: float,
 ) -> Spans:
+    """The best range of an ordered feature; two spans if it wraps round the end of a cycle."""
     size, (low, high), turn = len(rows), anchor, 0
     if penalties.feature.cyclic:
         # With the anchor in the middle, a range can run through midnight.
@@ -96,12 +110,16 @@ def _climb(
     totals: tuple[float, float],
     tolerance: float,
 ) -> tuple[int, int]:
-    """Move one end at a time to its best place, until neither moves. `k`, `n`: prefix sums."""
+    """Move one end of the range at a time to its best place, until neither moves.
+
+    `k` and `n` are the failures and rows before each boundary, and `ends` is the penalty of ending
+    there. The range starts as the anchor, `low` to `high`.
+    """
     first, last = low, high
-    core_k, core_n = k[last] - k[first], n[last] - n[first]
+    anchor_failures, anchor_rows = k[last] - k[first], n[last] - n[first]
     rate = totals[0] / totals[1]
-    best = contrast(core_k, core_n, totals[0], totals[1]) - ends[low] - ends[high]
-    for turn in range(12):
+    best = contrast(anchor_failures, anchor_rows, totals[0], totals[1]) - ends[low] - ends[high]
+    for turn in range(_MAX_MOVES):
         before = best
         for end in range(high) if turn % 2 else range(low + 1, len(n)):
             a, b = (end, high) if turn % 2 else (low, end)
@@ -115,8 +133,11 @@ def _climb(
                 continue
             wide_a, wide_b = min(a, first), max(b, last)
             if (
-                contrast(core_k, core_n, k[last] - k[wide_a], n[last] - n[wide_a]) <= tolerance
-                and contrast(core_k, core_n, k[wide_b] - k[first], n[wide_b] - n[first])
+                contrast(anchor_failures, anchor_rows, k[last] - k[wide_a], n[last] - n[wide_a])
+                <= tolerance
+                and contrast(
+                    anchor_failures, anchor_rows, k[wide_b] - k[first], n[wide_b] - n[first]
+                )
                 <= tolerance
             ):
                 best, low, high = score, a, b

@@ -1,4 +1,10 @@
-"""Picks, from overlapping proposals, those that each explain something of their own."""
+"""Picks, from overlapping proposals, those that each explain failures that no other does.
+
+A proposal is a rule with its screen, the failure rate that it was found on. Its excess is its
+failures beyond those expected at the usual rate. Its evidence is its log-likelihood ratio against
+the pool (the rows that no pick has taken), less its penalty for multiple tests. All sums come from
+`Pieces`, the cells of the proposals' Venn diagram, so picking needs no pass over the data.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -10,7 +16,9 @@ from truerate.counting.overlaps import Pieces
 from truerate.search.context import Proposal, SearchContext
 
 MAX_PICKS = 12
-_HELD = 0.7
+"""Proposals picked in one call, which bounds the work of a round of the search."""
+_CONTAINED = 0.7
+"""A rival contains a proposal if it has this share of its rows; coarse cuts seldom match fully."""
 _PLAINNESS = 3.0
 """The evidence that it is worth giving up to have one condition fewer."""
 
@@ -31,17 +39,19 @@ def pick_distinct(
     free = np.ones(pieces.member.shape[1], bool)
 
     def stands(index: int) -> bool:
-        proposal, own = proposals[index], pieces.member[index]
-        left, excess = pieces.total(own & free), proposal.screen.excess
-        return excess(left) >= excess(pieces.total(own)) / 2 and holds_up(context, proposal, left)
+        proposal, its_pieces = proposals[index], pieces.member[index]
+        remaining, excess = pieces.total(its_pieces & free), proposal.screen.excess
+        return excess(remaining) >= excess(pieces.total(its_pieces)) / 2 and holds_up(
+            context, proposal, remaining
+        )
 
     picks = []
     for index in filter(stands, order):
         rivals = _rivals(context, proposals, pieces, free, index)
         pick = next(filter(stands, rivals), index)
-        left = pieces.total(pieces.member[pick] & free)
-        picks.append((context, proposals[pick], left))
-        context = replace(context, pool=context.pool - left)
+        remaining = pieces.total(pieces.member[pick] & free)
+        picks.append((context, proposals[pick], remaining))
+        context = replace(context, pool=context.pool - remaining)
         free &= ~pieces.member[pick]
         if len(picks) == MAX_PICKS:
             break
@@ -51,19 +61,22 @@ def pick_distinct(
 def _rivals(
     context: SearchContext, proposals: Sequence[Proposal], pieces: Pieces, free: Bools, index: int
 ) -> list[int]:
-    """Likelier proposals that hold this one and fail about as much elsewhere; likeliest first.
+    """Proposals with more evidence that contain this one and fail about as much elsewhere.
 
     Such a rival is the same rows in plainer words, or the whole of which this is a lucky part, as
-    one bad weekend is of "Saturday or Sunday".
+    one bad weekend is of "Saturday or Sunday". The one with most evidence comes first.
     """
-    proposal, own = proposals[index], pieces.member[index] & free
-    screen, rows = proposal.screen, pieces.sums[-1, own]
+    proposal, its_pieces = proposals[index], pieces.member[index] & free
+    screen, rows = proposal.screen, pieces.sums[-1, its_pieces]
+    # The log-likelihood ratio by which selection alone may set a part above its whole.
     tolerance = context.penalties.of(proposal.rule) / 2 + 2
-    least = context.evidence(pieces.total(own), proposal) - _PLAINNESS * len(proposal.rule)
+    least = context.evidence(pieces.total(its_pieces), proposal) - _PLAINNESS * len(proposal.rule)
     evidence = {}
-    for other in np.flatnonzero(pieces.member[:, own] @ rows >= _HELD * rows.sum()).tolist():
-        theirs = pieces.member[other] & free
-        whole, shared = pieces.total(theirs), pieces.total(theirs & own)
+    for other in np.flatnonzero(
+        pieces.member[:, its_pieces] @ rows >= _CONTAINED * rows.sum()
+    ).tolist():
+        rival_pieces = pieces.member[other] & free
+        whole, shared = pieces.total(rival_pieces), pieces.total(rival_pieces & its_pieces)
         score = context.evidence(whole, proposals[other]) - _PLAINNESS * len(proposals[other].rule)
         if (
             proposals[other].screen == screen

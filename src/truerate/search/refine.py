@@ -1,4 +1,11 @@
-"""Turns a seed into the segment that it is a glimpse of, by reshaping, dropping and adding."""
+"""Improves a seed step by step, by reshaping, dropping and adding conditions.
+
+A seed is a rule (a set of conditions) that the scan found in coarse bins, with its screen: the
+failure rate that it was found on. A rule's penalty is its correction for multiple tests, its
+evidence is its log-likelihood ratio less that penalty, and its lift is how far its smoothed rate
+lies above the usual one. The functions are generators that yield requests for counts, so that many
+seeds can share each pass over the data.
+"""
 
 import math
 from itertools import combinations
@@ -13,14 +20,18 @@ from truerate.search.context import Proposal, SearchContext, best
 from truerate.stats.clusters import contrast_effect
 
 MAX_STEPS = 6
-"""Each step is one or two passes over the data, shared by all seeds."""
+"""A limit on time: each step is one or two passes over the data, shared by all seeds."""
 
 
 def refine(context: SearchContext, seed: Proposal, broad: bool) -> Inquiry[Proposal]:
-    """An empty rule means that no condition held up. A `broad` one seeks evidence, not severity."""
+    """The seed at its best. An empty rule means that no condition held up.
+
+    A `broad` refinement seeks the most evidence; otherwise the seed's high rate is kept too.
+    """
     rule, screen = seed
     anchors = dict(rule)
-    # The seed won among this many others, so it looks better than its neighbours by up to as much.
+    # The seed was selected as the best of many, so by chance alone it may beat the rows beside it
+    # by as much log-likelihood as its penalty.
     tolerance = math.inf if broad else context.penalties.of(rule)
     seen = {rule}
     for _ in range(MAX_STEPS):
@@ -39,7 +50,11 @@ def refine(context: SearchContext, seed: Proposal, broad: bool) -> Inquiry[Propo
 def _reshaped(
     context: SearchContext, proposal: Proposal, anchors: dict[int, Spans], tolerance: float
 ) -> Inquiry[Rule]:
-    """The rule less a condition that adds too little even at its best; else each at its best."""
+    """The rule with each condition in its best shape, or else without one that adds too little.
+
+    `anchors` holds each feature's condition as it was first proposed. A condition may take in
+    rows that fail less than its anchor's by a log-likelihood ratio of at most `tolerance`.
+    """
     rule, screen = proposal
     parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
     requests: list[Request] = [
@@ -47,11 +62,14 @@ def _reshaped(
         for (feature, _), parent in zip(rule, parents, strict=True)
     ]
     if context.units:
-        requests += [context.by_unit(Rows(own, context.removed)) for own in (*parents, rule)]
+        requests += [
+            context.by_unit(Rows(counted, context.removed)) for counted in (*parents, rule)
+        ]
     answers = yield requests
     shapes = []
     for at, (feature, _) in enumerate(rule):
         failures, rows = screen.pair(answers[at])
+        # The design effect: how many of these rows are worth one independent yes/no trial.
         effect = screen.noisier(answers[at])
         if context.units:
             by_unit = screen.pair(answers[-1]), screen.pair(answers[len(rule) + at])
@@ -69,8 +87,8 @@ def _reshaped(
 def _regrown(context: SearchContext, proposal: Proposal, broad: bool) -> Inquiry[Rule]:
     """A much shorter rule that is as good, or a longer one that is better, or the rule itself."""
     rule, screen = proposal
-    family = [rule, *(own for n in range(len(rule) - 1) for own in combinations(rule, n))]
-    requests: list[Request] = [context.totals(Rows(own, context.removed)) for own in family]
+    family = [rule, *(ancestor for n in range(len(rule) - 1) for ancestor in combinations(rule, n))]
+    requests: list[Request] = [context.totals(Rows(member, context.removed)) for member in family]
     if extensible := len(rule) < context.penalties.depth:
         requests.append(
             context.tables(context.candidates.coarse.layout, Rows(rule, context.removed))
@@ -102,10 +120,10 @@ def _as_good(
 def _extended(
     context: SearchContext, rule: Rule, screen: Screen, sums: Floats, counts: Floats, broad: bool
 ) -> Rule:
-    """The rule with one more condition, if any makes it more severe or more likely."""
+    """The rule with one more condition, if any raises its lift or its evidence."""
     severe, likely = context.scan(context.candidates.coarse, rule, counts, screen)
     lift = screen.lift(*screen.pair(sums))
     evidence = context.evidence(sums, Proposal(rule, screen))
-    better = [] if broad else [own for own in best([severe], "lift", 1) if own.lift > lift]
-    better += [own for own in best([likely], "evidence", 1) if own.evidence > evidence]
+    better = [] if broad else [longer for longer in best([severe], "lift", 1) if longer.lift > lift]
+    better += [longer for longer in best([likely], "evidence", 1) if longer.evidence > evidence]
     return better[0].proposal.rule if better else rule

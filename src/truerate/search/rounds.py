@@ -1,8 +1,13 @@
 """The search for distinct segments, in rounds.
 
-A round scans the unclaimed rows, keeps seeds that are not glimpses of the same thing, refines them
-side by side, accepts those that are significant on rows no worse segment has, and subtracts them.
-Severe segments come first, so that a large mild one cannot swallow them; then large ones.
+A round scans the rows that no segment has claimed for seeds: promising rules in coarse bins. It
+keeps seeds that differ in their rows, refines them, accepts those that are significant on rows that
+no earlier segment has, and subtracts their rows.
+
+Severe rounds come first, so that a large mild segment cannot swallow a small bad one. They rank by
+lift: how far the smoothed rate lies above the usual one. Broad rounds follow, and rank by evidence:
+the log-likelihood ratio less the penalty for multiple tests. A segment's excess is its failures
+beyond those expected at the usual rate, and its screen is the failure rate that it was found on.
 """
 
 from collections.abc import Sequence
@@ -29,8 +34,19 @@ from truerate.search.overlapping import pick_distinct
 from truerate.search.refine import refine
 from truerate.search.unclaimed import UnclaimedRows
 
-_SHORTLIST, _RIVALS, _HOPEFULS, _PLAIN_SEEDS = 128, 8, 6, 4
-_BROAD_SHORTLIST, _BROAD_ROUNDS = 12, 3
+# Limits on the work of a round, which counts the overlaps of all its seeds and rivals.
+_SHORTLIST = 128
+"""Seeds of highest lift in a severe round."""
+_HOPEFULS = 6
+"""Further seeds in a severe round, which are not significant yet but may be once refined."""
+_RIVALS = 8
+"""Rules of most evidence at each depth, which may replace a seed that they contain."""
+_PLAIN_SEEDS = 4
+"""Seeds of one condition that are refined even if a longer seed covers their rows."""
+_BROAD_SHORTLIST = 12
+"""Seeds of most evidence in a broad round."""
+_BROAD_ROUNDS = 3
+"""Broad rounds in a search, unless it ranks by excess."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +58,17 @@ class Found:
 
 
 def search(unclaimed: UnclaimedRows, top: int, by_excess: bool, quick: bool) -> Found:
-    """Find the `top` worst segments, at least ten, and the largest excess (or, `by_excess`, as
-    many). A `quick` one seeks only the `top` worst."""
+    """Find the `top` segments of highest lift (at least ten), and the one of largest excess.
+
+    With `by_excess`, as many are sought by excess as by lift. A `quick` search seeks only the
+    `top` of highest lift.
+    """
     wanted = top if quick else max(top, 10)
     found: list[Finding] = []
+    # Sets of features whose segment was not confirmed, and which may not be proposed again.
     barred: list[tuple[Screen, set[int]]] = []
     admit = unclaimed.context.admit
+    # A round usually accepts several segments, so there are fewer rounds than segments wanted.
     severe_rounds, broad_rounds = 5 + wanted // 5, _BROAD_ROUNDS + by_excess * wanted // 3
     while True:
         advance("Searching", 0.6 + 0.35 * len(found) / (len(found) + wanted))
@@ -64,11 +85,13 @@ def search(unclaimed: UnclaimedRows, top: int, by_excess: bool, quick: bool) -> 
             severe_rounds, broad_rounds = 0, broad_rounds - 1
         else:
             hopeful = _likely(likely, _HOPEFULS, admit - HOPE, barred)
-            seeds += [own for own in hopeful if not seeds or own.evidence < admit]
+            seeds += [seed for seed in hopeful if not seeds or seed.evidence < admit]
             severe_rounds -= 1
         depths = {scanned.depth for scanned in likely}
-        by_depth = ([own for own in likely if own.depth == depth] for depth in sorted(depths))
-        rivals = [own for scans in by_depth for own in _likely(scans, _RIVALS, admit, barred)]
+        by_depth = (
+            [scanned for scanned in likely if scanned.depth == depth] for depth in sorted(depths)
+        )
+        rivals = [rival for scans in by_depth for rival in _likely(scans, _RIVALS, admit, barred)]
         accepted = _round(unclaimed.context, seeds, rivals, broad)
         if not accepted:
             return Found(found, complete=True)
@@ -85,11 +108,16 @@ def search(unclaimed: UnclaimedRows, top: int, by_excess: bool, quick: bool) -> 
 def _likely(
     scans: Sequence[Scanned], most: int, least_evidence: float, barred: Barred
 ) -> list[Scored]:
-    return [own for own in best(scans, "evidence", most, barred) if own.evidence >= least_evidence]
+    """Up to `most` proposals with the most evidence, each with at least `least_evidence`."""
+    return [
+        scored
+        for scored in best(scans, "evidence", most, barred)
+        if scored.evidence >= least_evidence
+    ]
 
 
 def _beaten(offered: Sequence[Scored], held: Sequence[Finding], by: str, wanted: int) -> bool:
-    """Whether `wanted` of those held are already better than the best on offer."""
+    """Whether `wanted` findings are already as good as the best seed, by "lift" or "excess"."""
     offer = max((getattr(seed, by) for seed in offered), default=np.inf)
     return sum(getattr(finding, by) >= offer for finding in held) >= wanted
 
@@ -97,20 +125,23 @@ def _beaten(offered: Sequence[Scored], held: Sequence[Finding], by: str, wanted:
 def _round(
     context: SearchContext, seeds: list[Scored], rivals: list[Scored], broad: bool
 ) -> list[Finding]:
+    """Refine the distinct seeds, and give the results that are distinct and significant."""
     if not seeds:
         return []
-    proposals = list(dict.fromkeys(own.proposal for own in [*seeds, *rivals]))
+    proposals = list(dict.fromkeys(scored.proposal for scored in [*seeds, *rivals]))
     pieces, places = context.pieces(proposals), range(len({seed.proposal for seed in seeds}))
 
-    def promising(now: SearchContext, seed: Proposal, sums: Floats) -> bool:
-        return now.evidence(sums, seed) >= now.admit - HOPE
+    def promising(current: SearchContext, seed: Proposal, sums: Floats) -> bool:
+        return current.evidence(sums, seed) >= current.admit - HOPE
 
     # A longer seed may fit better only until a plain one is refined, so the best plain ones are.
     plain = [place for place in places if len(proposals[place].rule) == 1]
     picks = pick_distinct(context, proposals, places, pieces, promising)
-    alone = replace(pieces, member=pieces.member[plain])
+    plain_pieces = replace(pieces, member=pieces.member[plain])
     singles = [proposals[place] for place in plain]
-    picks += pick_distinct(context, singles, range(len(plain)), alone, promising)[:_PLAIN_SEEDS]
+    picks += pick_distinct(context, singles, range(len(plain)), plain_pieces, promising)[
+        :_PLAIN_SEEDS
+    ]
     chosen = dict.fromkeys(seed for _, seed, _ in picks)
     refined = in_step(context.source, [refine(context, seed, broad) for seed in chosen])
     if not (shapes := [shape for shape in dict.fromkeys(refined) if shape.rule]):
@@ -125,8 +156,8 @@ def _round(
         shapes,
         sorted(range(len(shapes)), key=ranks.__getitem__, reverse=True),
         pieces,
-        lambda now, shape, sums: (
-            shape.screen.elevated(sums) and now.p_value(sums, shape) <= now.alpha
+        lambda current, shape, sums: (
+            shape.screen.elevated(sums) and current.p_value(sums, shape) <= current.alpha
         ),
     )
-    return [now.tested(shape, sums) for now, shape, sums in accepted]
+    return [current.tested(shape, sums) for current, shape, sums in accepted]

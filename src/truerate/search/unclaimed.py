@@ -1,4 +1,11 @@
-"""The count tables of the rows that no segment has claimed yet, and the best candidates in them."""
+"""The count tables of the rows that no segment has claimed yet, and the best candidates in them.
+
+A candidate is a box: one run of bins on each axis of a table, whose depth is its number of axes.
+Severe boxes have the highest lift (smoothed rate above the usual one). Likely boxes have the most
+evidence (log-likelihood ratio less the penalty for multiple tests). Where the tables of a depth are
+incomplete or coarse, the best boxes of the depth before serve as parents: each is extended by one
+condition, from tables of its rows alone.
+"""
 
 from dataclasses import replace
 
@@ -10,14 +17,19 @@ from truerate.counting.overlaps import Totals
 from truerate.search.candidates import GRID_AT_DEPTH
 from truerate.search.context import Scanned, SearchContext, best
 
-# How many separate segments one table may offer, by its depth.
 _PEELS = {1: 8, 2: 3, 3: 1}
-MIN_PARENTS, MAX_PARENTS, PARENT_STEPS = 16, 128, 5_000_000_000
+"""How many separate segments one table may offer, by its depth. Each takes another scan."""
+PARENT_STEPS = 5_000_000_000
+"""Parents × rows × features, which bounds the time of counting inside parents."""
+MIN_PARENTS, MAX_PARENTS = 16, 128
+"""The range of the number of likely parents at each depth. A quarter as many are severe ones."""
 PARENT_CELLS = 6_000_000
-"""Each parent has a table of every feature, which is large if one has very many values."""
+"""Cells in the tables of all parents, which bounds memory if a feature has very many values."""
 
 
 class UnclaimedRows:
+    """Counts the tables once, and keeps them and `context` up to date as rows are claimed."""
+
     def __init__(self, context: SearchContext, rows: int) -> None:
         self.context = context
         plans = context.candidates.plans
@@ -27,9 +39,9 @@ class UnclaimedRows:
         self._counts: dict[int, Floats] = dict(zip(plans, counts, strict=True))
         features = len(context.penalties.features)
         affordable = min(features, PARENT_STEPS // (rows * features), MAX_PARENTS)
-        self._blurred = any(
-            own.ordered and own.feature.size > GRID_AT_DEPTH[3]
-            for own in context.penalties.features
+        self._has_coarse_bins = any(
+            penalties.ordered and penalties.feature.size > GRID_AT_DEPTH[3]
+            for penalties in context.penalties.features
         )
         room = PARENT_CELLS // int(context.candidates.coarse.layout.starts[-1])
         self._parents = min(max(MIN_PARENTS, affordable), max(room, 4))
@@ -37,26 +49,34 @@ class UnclaimedRows:
     def remove(self, rules: tuple[Rule, ...]) -> None:
         """Subtract these rules' rows, which is cheaper than counting the others again."""
         context, candidates = self.context, self.context.candidates
-        gone = Rows((), context.removed, rules)
-        requests = [context.tables(candidates.plans[depth].layout, gone) for depth in self._counts]
-        *tables, sums = context.source.count([*requests, Totals(gone, len(context.pool))])
+        claimed = Rows((), context.removed, rules)
+        requests = [
+            context.tables(candidates.plans[depth].layout, claimed) for depth in self._counts
+        ]
+        *tables, sums = context.source.count([*requests, Totals(claimed, len(context.pool))])
         for counts, lost in zip(self._counts.values(), tables, strict=True):
             counts -= lost
         self.context = replace(context, pool=context.pool - sums, removed=context.removed + rules)
 
     def scan(self, plain: int = 0) -> tuple[list[Scanned], list[Scanned]]:
-        """The severe and the likely boxes of every depth; `plain` is as in `SearchContext.scan`."""
+        """The severe and the likely boxes of every depth.
+
+        If `plain` is not 0, each table gives that many severe boxes, significant or not.
+        """
         context, candidates = self.context, self.context.candidates
         severe: list[Scanned] = []
         likely: list[Scanned] = []
         pairs: list[tuple[Scanned, Scanned]] = []
         for depth in range(1, context.penalties.depth + 1):
             parents = []
-            # Extending also reaches what coarse bins blur, but those are no plain candidates.
-            if depth in candidates.partial or (depth > 2 and self._blurred and not plain):
+            # Extending also finds cuts that fall inside the coarse bins of three-way tables.
+            if depth in candidates.partial or (depth > 2 and self._has_coarse_bins and not plain):
                 parents = best([pair[1] for pair in pairs], "evidence", self._parents)
                 parents += best([pair[0] for pair in pairs], "lift", self._parents // 4)
-            rival = max((own.evidence.max(initial=-np.inf) for own in likely), default=-np.inf)
+            # The most evidence at any smaller depth; a box with far less is not kept.
+            rival = max(
+                (scanned.evidence.max(initial=-np.inf) for scanned in likely), default=-np.inf
+            )
             proposals = dict.fromkeys(parent.proposal for parent in parents)
             inside = self._count_inside(list(dict.fromkeys(rule for rule, _ in proposals)))
             pairs = [
@@ -74,6 +94,7 @@ class UnclaimedRows:
         return severe, likely
 
     def _count_inside(self, parents: list[Rule]) -> dict[Rule, Floats]:
+        """For each parent, a table of every feature over its unclaimed rows."""
         context, plan = self.context, self.context.candidates.coarse
         requests = [context.tables(plan.layout, Rows(rule, context.removed)) for rule in parents]
         return dict(zip(parents, context.source.count(requests), strict=True))
