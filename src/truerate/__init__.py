@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from truerate.analyses.shares.estimate import estimate_share as estimate_share
     from truerate.analyses.shares.posteriors import adjust_posteriors as adjust_posteriors
     from truerate.analyses.shares.result import Shares as Shares
+    from truerate.analyses.tree import TreeSummary as TreeSummary
+    from truerate.analyses.tree import describe_tree as describe_tree
     from truerate.data.files.read import read as read
     from truerate.data.files.read import scan as scan
     from truerate.stats.good_turing import good_turing as good_turing
@@ -49,6 +51,8 @@ _HOMES = {
     "estimate_share": "analyses.shares.estimate",
     "adjust_posteriors": "analyses.shares.posteriors",
     "Shares": "analyses.shares.result",
+    "describe_tree": "analyses.tree",
+    "TreeSummary": "analyses.tree",
     "good_turing": "stats.good_turing",
     "smooth_rate": "stats.smoothing",
 }

@@ -117,7 +117,7 @@ def test_pandas_types():
 def test_long_columns_of_shared_python_objects():
     values = some(["a", "b", None, np.nan]) * 3
     column = as_table(pd.DataFrame({"x": values}, dtype=object), "data").column("x")
-    assert column.to_list() == [own if isinstance(own, str) else None for own in values]
+    assert column.to_list() == [value if isinstance(value, str) else None for value in values]
 
 
 @pytest.mark.parametrize("values", [3, 300, 70_000])

@@ -36,10 +36,10 @@ def test_the_chain_samples_the_exact_posterior_of_one_small_tree():
     for _ in range(20_000):
         sampler.advance(codes, y, model, chain, rng, 50)
         seen[
-            frozenset(tuple(np.flatnonzero(chain.leaf[0] == own)) for own in set(chain.leaf[0]))
+            frozenset(tuple(np.flatnonzero(chain.leaf[0] == leaf)) for leaf in set(chain.leaf[0]))
         ] += 1
     assert (
-        sum(abs(exact[own] / exact.total() - seen[own] / 20_000) for own in exact | seen) / 2
+        sum(abs(exact[tree] / exact.total() - seen[tree] / 20_000) for tree in exact | seen) / 2
         < 0.025
     )
 

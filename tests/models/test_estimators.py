@@ -34,7 +34,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda own: type(own).__name__)
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda model: type(model).__name__)
 def test_strings_gaps_pickles_and_repeats(estimator):
     def output(fitted, rows=X):
         return fitted.transform(rows) if hasattr(fitted, "transform") else fitted.predict(rows)

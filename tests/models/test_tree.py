@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+import truerate as tr
 from truerate.cli import app
 from truerate.models import SmoothedTreeClassifier, SmoothedTreeRegressor
 
@@ -56,3 +57,26 @@ def test_the_command(tmp_path):
     shown = json.loads(CliRunner().invoke(app, [*command, "--format", "json"]).stdout)
     assert (shown["leaves"], shown["metric"], shown["score"]) == (2, "AUC", 1)
     assert shown["nodes"][2]["rule"] == "x >= 7"
+
+
+def test_describe_tree_is_public():
+    x = np.arange(400) % 100 / 10
+    result = tr.describe_tree(pl.DataFrame({"x": x, "y": x >= 7}), "y")
+    assert isinstance(result, tr.TreeSummary)
+    assert [node["rule"] for node in result.nodes] == ["all rows", "x < 7", "x >= 7"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "rules"),
+    [
+        ([0.0], [0.5, None], {"x <= 0", "x > 0 or missing"}),
+        ([1.0, 2.0], [None], {"x is not missing", "x is missing"}),
+        ([1e12 + 0.25], [1e12 + 0.75], {"x < 1000000000000.5", "x >= 1000000000000.5"}),
+        (["a,b", "c"], [""], {"x in ('a,b', c)", "x = ''"}),
+        (list("abcdefgh"), ["z"], {"x in (a, b, c, d, e, f and 2 more)", "x = z"}),
+    ],
+)
+def test_rules_are_worded_as_segments_are(low, high, rules):
+    X, y = pl.DataFrame({"x": (low + high) * 100}), ([0] * len(low) + [1] * len(high)) * 100
+    tree = SmoothedTreeClassifier(max_depth=1).fit(X, y)
+    assert {rule for _, rule, _, _ in tree.outline()[1:]} == rules

@@ -25,17 +25,30 @@ from truerate.trees.binning import plain
 from truerate.trees.targets import Classes, Numbers
 from truerate.trees.tree import Tree, likeliest
 
-_LEAST_ROWS, _MOST_CLASSES, _MOST_LINES = 20, 20, 80
+_LEAST_ROWS = 20
+"""With fewer rows, the held-out quarter has under five."""
+_MOST_CLASSES = 20
+"""A numeric target with more distinct values is a quantity, not a set of classes."""
+_MOST_LINES = 80
+"""The most nodes that the text output shows."""
 
 
 @dataclass(frozen=True, repr=False)
 class TreeSummary(Result):
+    """The result of `describe_tree`.
+
+    `score` is the `metric` (AUC, accuracy or R²) on a held-out quarter of the rows, of a tree
+    grown on the rest; the tree shown is grown on all `rows`. `nodes` gives each node's depth,
+    rule, rows and prediction, parents first. `importances` is each column's share of the
+    evidence for the cuts. `skipped` says why each unused column was set aside, and `left_out`
+    counts the rows without a target.
+    """
+
     target: str
     rows: int
     leaves: int
     metric: str
     score: float
-    """Of a tree grown on three quarters of the rows, on the others. The tree shown has them all."""
     nodes: list[dict[str, Any]]
     importances: dict[str, float]
     skipped: dict[str, str]
@@ -49,7 +62,11 @@ class TreeSummary(Result):
         rows = [
             ["· " * depth + words, f"{size:,.0f}", value] for depth, words, size, value in outline
         ]
-        notes = ["Deeper nodes are in the JSON and CSV output."] * (len(outline) < len(self.nodes))
+        notes = (
+            ["Deeper nodes are in the JSON and CSV output."]
+            if len(outline) < len(self.nodes)
+            else []
+        )
         first, share = next(iter(self.importances.items()), ("", 0.0))
         if self.score > 0.99 and share > 0.9:
             notes.append(f"{first} all but restates {self.target}. If that is a leak, exclude it.")
@@ -70,7 +87,7 @@ class TreeSummary(Result):
         return Page("Tree", self._outline(), charts)
 
     def _outline(self) -> Outline:
-        return Outline(self.target, [tuple(own.values()) for own in self.nodes])
+        return Outline(self.target, [tuple(node.values()) for node in self.nodes])
 
 
 @recorded
@@ -82,8 +99,13 @@ def describe_tree(
     strength: float = 30.0,
     max_depth: int | None = None,
 ) -> TreeSummary:
-    """A target with more than 20 different numbers is a regression; rows without one are left
-    out."""
+    """Grow a decision tree that predicts the column `target`, and score it on held-out rows.
+
+    Each node is smoothed toward its parent, (sum + strength·parent) / (rows + strength), and the
+    tree stops growing by itself unless `max_depth` stops it sooner. A target with more than 20
+    different numbers is a regression. Rows without a target are left out and counted. Ids, free
+    text and the columns in `exclude` are not used.
+    """
     source = load(data)
     table = source.held()
     target = table.resolve(target, "target")
@@ -103,11 +125,14 @@ def describe_tree(
     if not is_number and y.n_unique() > 100:
         raise InputError(f'target column "{target}" has {y.n_unique():,} classes; the most is 100')
     strength, names = check_positive("strength", strength), X.columns
-    columns = spread(lambda own: plain(unnamed(own)), X.get_columns(), X.height * X.width)
+    columns = spread(lambda column: plain(unnamed(column)), X.get_columns(), X.height * X.width)
     labels = None if is_number else distinct(y.to_frame())
     truth: Any = labels.position if labels else finite_numbers(table, y.alias(target), "target")
     classes = (
-        [str(own).lower() if y.dtype == pl.Boolean else own for own in labels.values.to_series()]
+        [
+            str(label).lower() if y.dtype == pl.Boolean else label
+            for label in labels.values.to_series()
+        ]
         if labels
         else []
     )
@@ -119,17 +144,17 @@ def describe_tree(
             if labels
             else Numbers(truth[rows], weights, strength)
         )
-        return Tree(names, [own.filter(rows) for own in columns], weights, goal, max_depth)
+        return Tree(names, [column.filter(rows) for column in columns], weights, goal, max_depth)
 
     held = np.random.default_rng(0).permutation(len(truth)) % 4 == 0
     trial, tree = spread(grown, [~held, np.ones(len(held), bool)], X.height * X.width)
-    metric, score = _score(truth[held], trial.predict([own.filter(held) for own in columns]))
-    shares = sorted(zip(names, tree.importances.tolist(), strict=True), key=lambda own: -own[1])
+    metric, score = _score(truth[held], trial.predict([column.filter(held) for column in columns]))
+    shares = sorted(zip(names, tree.importances.tolist(), strict=True), key=lambda pair: -pair[1])
     outline = tree.outline(
-        partial(likeliest, classes) if labels else lambda own: number(float(own))
+        partial(likeliest, classes) if labels else lambda mean: number(float(mean))
     )
     nodes = [
-        dict(zip(("depth", "rule", "rows", "prediction"), own, strict=True)) for own in outline
+        dict(zip(("depth", "rule", "rows", "prediction"), node, strict=True)) for node in outline
     ]
     importances = {name: share for name, share in shares if share}
     return TreeSummary(

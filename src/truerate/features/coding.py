@@ -7,43 +7,39 @@ give the same coding as the rows that they stand for.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Ints
 from truerate.data.column_names import ID_NAME, TIME_NAME
+from truerate.data.distinct import Distinct
 from truerate.data.source import changed_meanwhile
-from truerate.data.sql import identifier
 from truerate.data.table import Table
-from truerate.features import cuts
+from truerate.features import cuts, phrases
+from truerate.features.extractors import EXTRACTORS
+from truerate.features.extractors.base import Extracted
 from truerate.features.feature import (
     Bins,
     Categories,
     CommonCategories,
     Feature,
     Order,
-    Phrase,
     bin_numbers,
     thresholds,
 )
-from truerate.features.readings import Ordered, labels, reading
+from truerate.features.phrases import Phrase
+from truerate.features.readings import TIME_KINDS, Ordered, Values, labels, reading
 from truerate.features.sketch import Sketch
-from truerate.features.summaries import (
-    MAX_LABELS,
-    WEEK,
-    LabelCounts,
-    Numbers,
-    Summary,
-    hour_of_week,
-)
+from truerate.features.summaries import MAX_LABELS, LabelCounts, Numbers, Summary
 from truerate.threads import spread
 
 MAX_NUMBER_CODES = 65_000
 """Whole numbers with up to this many distinct values keep a code each: they may be lot numbers."""
 
 _MIN_ROWS_TO_JUDGE = 20
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+"""In fewer rows, values that are all different are no sign of an id."""
 
 
 @dataclass(frozen=True)
@@ -57,33 +53,72 @@ class Coder:
 
 @dataclass(frozen=True)
 class Coding:
+    """The coder of each usable column, and the reason why each other column was skipped."""
+
     coders: dict[str, Coder]
     skipped: dict[str, str]
 
     @classmethod
     def of(cls, summaries: Mapping[str, Summary]) -> "Coding":
-        made = {name: coder(name, own) for name, own in summaries.items()}
+        made = {name: coder(name, summary) for name, summary in summaries.items()}
         return cls(
-            {name: own for name, own in made.items() if isinstance(own, Coder)},
-            {name: own for name, own in made.items() if isinstance(own, str)},
+            {name: found for name, found in made.items() if isinstance(found, Coder)},
+            {name: reason for name, reason in made.items() if isinstance(reason, str)},
         )
 
     @property
     def features(self) -> list[Feature]:
-        return [feature for own in self.coders.values() for feature in own.features]
+        return [feature for column in self.coders.values() for feature in column.features]
 
     def codes(self, table: Table) -> list[Ints]:
         coders = list(self.coders.values())
-        columns = spread(lambda own: own.codes(table), coders, table.height * len(coders))
-        return [codes for own in columns for codes in own]
+        columns = spread(
+            lambda column_coder: column_coder.codes(table), coders, table.height * len(coders)
+        )
+        return [codes for column in columns for codes in column]
+
+
+@dataclass(frozen=True)
+class _Base:
+    """The feature of the column itself, as against those that extractors derive from it."""
+
+    feature: Feature
+    codes: Callable[[Any], Ints]
+    """Given the column's `Values` in a batch: each row's code."""
 
 
 def coder(column: str, summary: Summary) -> Coder | str:
-    """The reason, if the column is set aside."""
+    """The column's feature and then those extracted from it, or the reason why it has none."""
     if summary.missing == summary.rows:
         return "always missing"
     if not column.strip():
         return "has no name"
+    base = _base(column, summary)
+    feature = None if isinstance(base, str) else base.feature
+    extracted = [
+        found
+        for name, extractor in EXTRACTORS.items()
+        if name in summary.extracted
+        and (found := extractor.extract(column, feature, summary.extracted[name]))
+    ]
+    if isinstance(base, _Base):
+        extracted.insert(0, Extracted([base.feature], lambda values: [base.codes(values)]))
+    elif not extracted:
+        return base
+    features = [feature for part in extracted for feature in part.features]
+    read = labels if summary.labels else _numbers
+    return Coder(features, lambda table: _codes(extracted, read(table, column)))
+
+
+def _codes(parts: list[Extracted], values: Values) -> list[Ints]:
+    return [
+        _checked(feature, codes)
+        for part in parts
+        for feature, codes in zip(part.features, part.codes(values), strict=True)
+    ]
+
+
+def _base(column: str, summary: Summary) -> _Base | str:
     if summary.labels:
         order: Order = "ranked" if summary.dtype == pl.Enum else "none"
         return _of_labels(column, summary.labels, summary.missing > 0, order)
@@ -100,7 +135,7 @@ def is_counter(column: str, summary: Summary) -> bool:
     return bool(numbers and _is_row_id(column, numbers.sketch))
 
 
-def _of_labels(column: str, found: LabelCounts, has_missing: bool, order: Order) -> Coder | str:
+def _of_labels(column: str, found: LabelCounts, has_missing: bool, order: Order) -> _Base | str:
     values, (rows,) = found.counts.keys.to_series(), found.counts.sums
     if found.lowered and values.is_empty():
         return f"ids or free text: over {MAX_LABELS:,} values, and none is common"
@@ -117,28 +152,28 @@ def _of_labels(column: str, found: LabelCounts, has_missing: bool, order: Order)
     if found.lowered:
         values, rows = known.to_series(), np.append(rows, found.rows - rows.sum())
         kind = CommonCategories
-    feature = kind(column, Phrase(column, identifier(column)), values, rows, has_missing, order)
-    return Coder([feature], partial(_label_codes, feature, known))
+    feature = kind(column, phrases.column(column), values, rows, has_missing, order)
+    return _Base(feature, partial(_label_codes, feature, known))
 
 
-def _label_codes(feature: Feature, known: pl.DataFrame, table: Table) -> list[Ints]:
+def _label_codes(feature: Feature, known: pl.DataFrame, values: Distinct) -> Ints:
     """`known` ends with the missing value."""
-    codes = labels(table, feature.column).among(known)
+    codes = values.among(known)
     if isinstance(feature, CommonCategories):
         # A value that is not known is a rare one, and those come before the missing value.
         codes = np.r_[: known.height - 1, known.height, known.height - 1].astype(codes.dtype)[codes]
-    return [_checked(feature, codes)]
+    return codes
 
 
 def _checked(feature: Feature, codes: Ints) -> Ints:
-    """The kernels trust a code to lie inside its table."""
+    """Refuses codes that the summary did not foresee: the kernels index by them unchecked."""
     if codes.max() >= feature.size + feature.has_missing:
         raise changed_meanwhile()
     return codes
 
 
-def _of_numbers(column: str, subject: Phrase, numbers: Numbers, has_missing: bool) -> Coder | str:
-    sketch, is_time = numbers.sketch, numbers.week is not None
+def _of_numbers(column: str, subject: Phrase, numbers: Numbers, has_missing: bool) -> _Base | str:
+    sketch, is_time = numbers.sketch, numbers.kind in TIME_KINDS
     values, rows = sketch.values, sketch.rows
     if len(values) + has_missing < 2:
         return "constant"
@@ -158,23 +193,17 @@ def _of_numbers(column: str, subject: Phrase, numbers: Numbers, has_missing: boo
     starts = np.searchsorted(values, thresholds(chosen))
     rows = np.diff(np.concatenate([[0], np.cumsum(rows)])[np.r_[0, starts, len(values)]])
     bins = Bins(column, subject, pl.Series(marks), rows, has_missing, chosen, exact, numbers.kind)
-    parts = [] if numbers.week is None else _clock(bins, numbers.week)
-    return Coder([bins, *(own for own, _ in parts)], partial(_number_codes, bins, parts))
+    return _Base(bins, lambda batch: bin_numbers(batch.numbers, chosen))
 
 
-def _number_codes(bins: Bins, parts: list[tuple[Feature, Ints]], table: Table) -> list[Ints]:
-    series = table.column(bins.column)
+def _numbers(table: Table, column: str) -> Ordered:
+    """One batch of a column whose summary holds numbers."""
+    series = table.column(column)
     if series.null_count() == len(series):
-        numbers = np.full(len(series), np.nan)
-    elif isinstance(read := reading(table, bins.column, series), Ordered):
-        numbers = read.numbers
-    else:
+        return Ordered("number", np.full(len(series), np.nan), "NULL")
+    if not isinstance(values := reading(table, column, series), Ordered):
         raise changed_meanwhile()
-    codes = _checked(bins, bin_numbers(numbers, bins.cuts))
-    if not parts:
-        return [codes]
-    hours = np.where(codes == bins.size, WEEK, hour_of_week(np.nan_to_num(numbers)))
-    return [codes, *(_checked(feature, lookup.take(hours)) for feature, lookup in parts)]
+    return values
 
 
 def _is_row_id(column: str, sketch: Sketch) -> bool:
@@ -184,28 +213,3 @@ def _is_row_id(column: str, sketch: Sketch) -> bool:
     # A counter, perhaps with some rows filtered out. Measurements this dense would repeat.
     crowded = sketch.largest - sketch.values[0] < 3 * rows
     return bool(crowded or ID_NAME.search(column))
-
-
-def _clock(bins: Bins, week: Floats) -> list[tuple[Feature, Ints]]:
-    """The hour and the weekday, where the column runs long enough for them to come round.
-
-    Each comes with the code of each hour of the week, and last that of a missing value.
-    """
-    hours, length = np.arange(WEEK), bins.values[-1] - bins.values[0]
-    kinds: list[tuple[float, str, str, pl.Series, Ints, Order]] = [
-        (cuts.DAY, "hour", "hour", pl.Series(range(24)), hours % 24, "cyclic"),
-        (7 * cuts.DAY, "weekday", "dayname", pl.Series(_WEEKDAYS), hours // 24, "none"),
-    ]
-    parts: list[tuple[Feature, Ints]] = []
-    for period, words, function, values, place, order in kinds:
-        rows = np.bincount(place, week).astype(np.float64)
-        # With one value, a part would only repeat the column's own "is missing".
-        if length >= period and len(seen := np.flatnonzero(rows)) > 1:
-            subject = Phrase(f"{words}({bins.column})", f"{function}({bins.subject.sql})")
-            part = Categories(
-                bins.column, subject, values[seen], rows[seen], bins.has_missing, order
-            )
-            parts.append(
-                (part, np.append(np.searchsorted(seen, place), len(seen)).astype(np.uint8))
-            )
-    return parts

@@ -10,6 +10,7 @@ import numpy as np
 from truerate.arrays import Bools, Floats, Ints
 
 FINE_BINS = 2048
+"""About the most bins of a measured number: it bounds the size of every table of counts."""
 
 SECOND = 1e6
 """Times are cut as microseconds on the column's own clock."""
@@ -68,6 +69,11 @@ def cut_times(marks: Floats) -> Cuts:
 
 
 def _roundest(low: Floats, high: Floats, ladder: Iterable[Rounder], closed: bool) -> Cuts:
+    """Cuts between each `low` and `high`, by the first rounder of the `ladder` that falls
+    between.
+
+    The ladder goes from coarse to fine. If `closed`, a cut may equal `low`.
+    """
     at = high.copy()
     roundness = np.full(len(at), np.iinfo(np.int16).max)
     waiting = np.arange(len(at))

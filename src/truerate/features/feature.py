@@ -1,4 +1,4 @@
-"""A feature is one thing that conditions can speak of: a column, or a timestamp's hour or weekday.
+"""A feature is what a condition tests: a column, or an extractor's product.
 
 Its values map to codes 0 … size − 1, in order, and a missing value to `size`. A condition is a
 set of codes, given as half-open spans, and the feature puts it into words and into SQL.
@@ -15,15 +15,16 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints, read_only
 from truerate.compiled import kernel
-from truerate.data.sql import literal
+from truerate.features import phrases
 from truerate.features.cuts import Cuts
+from truerate.features.phrases import Phrase as Phrase
 from truerate.features.readings import Kind
 
 Spans = tuple[tuple[int, int], ...]
 Order = Literal["none", "ranked", "cyclic"]
 
 FEW_VALUES = 32
-"""Up to this many, a number's values may be codes, so they are also tried one by one."""
+"""Whole numbers with up to this many values may be category codes, so conditions may list them."""
 
 
 def spans_of(codes: Iterable[int]) -> Spans:
@@ -36,12 +37,6 @@ def spans_of(codes: Iterable[int]) -> Spans:
         joins = bool(spans) and spans[-1][1] == code
         spans.append((spans.pop()[0] if joins else code, code + 1))
     return tuple(spans)
-
-
-@dataclass(frozen=True)
-class Phrase:
-    words: str
-    sql: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,22 +71,18 @@ class Feature(ABC):
     def _range(self, low: int, high: int) -> Phrase: ...
 
     def value(self, code: int) -> Any:
-        own = self.values[code]
-        return int(own) if isinstance(own, float) and own.is_integer() else own
+        value = self.values[code]
+        return int(value) if isinstance(value, float) and value.is_integer() else value
 
     def _value(self, code: int) -> Phrase:
-        value = self.values[code]
-        if not isinstance(value, str):
-            return Phrase(literal(value).removesuffix("e0"), literal(value))
-        plain = value and value == value.strip() and value.isprintable() and "," not in value
-        return Phrase(value if plain else repr(value), literal(value))
+        return phrases.label(self.values[code])
 
     def phrase(self, spans: Spans) -> Phrase:
-        subject = self.subject
+        """The condition that selects the rows whose codes lie in these spans."""
         if spans == ((self.size, self.size + 1),):
-            return Phrase(f"{subject.words} is missing", f"{subject.sql} IS NULL")
+            return phrases.missing(self.subject)
         if spans == ((0, self.size),) and self.size > 1:
-            return Phrase(f"{subject.words} is not missing", f"{subject.sql} IS NOT NULL")
+            return phrases.missing(self.subject, negated=True)
         (low, high), *others = spans
         if self.roundness is not None and not others and (high - low > 1 or not self.listable):
             return self._range(low, high)
@@ -101,34 +92,17 @@ class Feature(ABC):
         return self._among([code for span in spans for code in range(*span)])
 
     def _negated(self, codes: list[int]) -> bool:
+        """Whether "not in" the other codes is much shorter than "in" these."""
         return len(codes) > max(3, 2 * (self.size - len(codes)))
 
     def _among(self, codes: list[int]) -> Phrase:
         if negated := self._negated(codes):
             codes = sorted(set(range(self.size)) - set(codes))
-        values = [self._value(code) for code in codes]
-        if len(values) == 1:
-            return self._compare("!=" if negated else "=", values[0])
-        verb = "not in" if negated else "in"
-        return Phrase(
-            f"{self.subject.words} {verb} ({', '.join(value.words for value in values)})",
-            f"{self.subject.sql} {verb.upper()} ({', '.join(value.sql for value in values)})",
-        )
-
-    def _compare(self, sign: str, value: Phrase) -> Phrase:
-        subject = self.subject
-        return Phrase(f"{subject.words} {sign} {value.words}", f"{subject.sql} {sign} {value.sql}")
-
-    def _between(self, low: tuple[str, Phrase] | None, high: tuple[str, Phrase] | None) -> Phrase:
-        """`low` holds ">" or ">=" with its value, and `high` "<" or "<="."""
-        sides = [self._compare(*side) for side in (low, high) if side]
-        if not (low and high):
-            return sides[0]
-        words = f"{low[1].words} {low[0].replace('>', '<')} {sides[1].words}"
-        return Phrase(words, f"{sides[0].sql} AND {sides[1].sql}")
+        return phrases.among(self.subject, [self._value(code) for code in codes], negated)
 
     def _between_values(self, low: int, high: int) -> Phrase:
-        return self._between(
+        return phrases.between(
+            self.subject,
             (">=", self._value(low)) if low > 0 else None,
             ("<=", self._value(high - 1)) if high < self.size else None,
         )
@@ -158,7 +132,7 @@ class Categories(Feature):
 
 @dataclass(frozen=True, eq=False)
 class CommonCategories(Categories):
-    """Of more values than can be told apart. The last code holds all the rare ones."""
+    """The common values of a column with over `MAX_LABELS`. The last code holds all the others."""
 
     def value(self, code: int) -> Any:
         return "(rare values)" if code == self.size - 1 else super().value(code)
@@ -197,29 +171,13 @@ class Bins(Feature):
 
     def _range(self, low: int, high: int) -> Phrase:
         if self.exact and self.kind != "timestamp" and high - low == 1:
-            return self._compare("=", self._value(low))
+            return phrases.compare(self.subject, "=", self._value(low))
         if self.listable or (self.exact and self.kind == "date"):
             return self._between_values(low, high)
-        at, strict = self.cuts.at, self.cuts.strict
-        return self._between(
-            (">" if strict[low - 1] else ">=", self.number(at[low - 1])) if low > 0 else None,
-            ("<=" if strict[high - 1] else "<", self.number(at[high - 1]))
-            if high < self.size
-            else None,
-        )
+        return phrases.bin_range(self.subject, self.cuts, low, high, self.kind)
 
     def number(self, value: Any) -> Phrase:
-        if self.kind in ("date", "timestamp"):
-            moment = np.datetime64(int(value), "us")
-            words = str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
-            if self.kind == "date":
-                return Phrase(words, f"DATE '{words}'")
-            full = str(moment).replace("T", " ").removesuffix(".000000")
-            return Phrase(words, f"TIMESTAMP '{full}'")
-        if self.kind == "float32":
-            words = str(np.float32(value)).removesuffix(".0")
-            return Phrase(words, f"'{words}'::FLOAT")
-        return Phrase(repr(float(value)).removesuffix(".0"), literal(float(value)))
+        return phrases.number(value, self.kind)
 
 
 def thresholds(cuts: Cuts) -> Floats:

@@ -14,6 +14,7 @@ def round_grid(rows: Floats, roundness: Ints, bins: int) -> Ints:
     place = tail_weighted(np.cumsum(rows)[:-1] / rows.sum()) * bins
     step = np.rint(place).clip(1, bins - 1)
     distance = np.abs(place - step)
+    # The factors sort by step, then by nearness, then by roundness, in one key.
     # A cut far out in a tail serves only if its step has no other, however round it is.
     order = np.argsort(step * 1e6 + (distance > 0.5) * 1e5 + roundness + distance / 2)
     firsts = np.flatnonzero(np.diff(step[order], prepend=0))

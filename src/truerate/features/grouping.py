@@ -1,4 +1,4 @@
-"""The groups that some columns define."""
+"""Finds the distinct combinations of some columns' values, and each row's group among them."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ from truerate.data.table import Table, loosely, unnamed
 from truerate.errors import InputError, first_line
 
 MAX_GROUPS = 10_000_000
+"""The keys of all groups are held in memory, so their number is limited."""
 
 Respellings = dict[int, dict[str, str]]
 """By the place of a column: its values that the keys spell differently."""
@@ -58,7 +59,7 @@ class _Keys:
 
 
 def find_groups(tables: Batches[Table], columns: Sequence[str], argument: str = "by") -> Grouping:
-    """One pass, unless there are no columns."""
+    """The groups that these columns define, in one pass. Errors name the user's `argument`."""
     if not columns:
         return Grouping(pl.DataFrame(), [])
     keys = tables.sum(lambda table: _Keys(_found(table, columns, argument).values, argument)).frame
@@ -68,17 +69,19 @@ def find_groups(tables: Batches[Table], columns: Sequence[str], argument: str = 
 def group_together(
     tables: Mapping[str, tuple[Batches[Table], Sequence[str] | None]], by: Sequence[str]
 ) -> dict[str, Grouping]:
-    """With the same keys for all, spelled as in the table "new". Each table comes with its
-    spelling of `by`, if it has one."""
+    """Groups several tables by one set of keys, spelled as in the table named "new".
+
+    Each table comes with its names for the columns `by`, or None if it lacks them.
+    """
     if not by:
         return dict.fromkeys(tables, Grouping(pl.DataFrame(), []))
-    own_keys = {
+    table_keys = {
         name: pl.DataFrame(dict(zip(by, find_groups(batches, columns).keys, strict=True)))
         for name, (batches, columns) in tables.items()
         if columns
     }
-    respelled = {name: _respellings(own, own_keys["new"]) for name, own in own_keys.items()}
-    frames = [_respelled(own, respelled[name]) for name, own in own_keys.items()]
+    respelled = {name: _respellings(frame, table_keys["new"]) for name, frame in table_keys.items()}
+    frames = [_respelled(frame, respelled[name]) for name, frame in table_keys.items()]
     try:
         keys = (
             frames[0]
@@ -98,12 +101,12 @@ def group_together(
 def _respellings(keys: pl.DataFrame, new: pl.DataFrame) -> Respellings:
     """Text that the new table has only in another letter case, or with other outer spaces."""
     found: Respellings = {}
-    for at, (own, its) in enumerate(zip(keys, new, strict=True)):
-        if keys is not new and own.dtype == its.dtype == pl.String:
-            known, loose = set(its) - {None}, defaultdict(list)
+    for at, (old_column, new_column) in enumerate(zip(keys, new, strict=True)):
+        if keys is not new and old_column.dtype == new_column.dtype == pl.String:
+            known, loose = set(new_column) - {None}, defaultdict(list)
             for value in known:
                 loose[loosely(value)].append(value)
-            twins = {value: loose[loosely(value)] for value in set(own) - known - {None}}
+            twins = {value: loose[loosely(value)] for value in set(old_column) - known - {None}}
             found[at] = {value: twin[0] for value, twin in twins.items() if len(twin) == 1}
     return found
 
@@ -111,8 +114,10 @@ def _respellings(keys: pl.DataFrame, new: pl.DataFrame) -> Respellings:
 def _respelled(keys: pl.DataFrame, respellings: Respellings) -> pl.DataFrame:
     return pl.DataFrame(
         [
-            unnamed(own).replace(respellings[at]).alias(own.name) if respellings.get(at) else own
-            for at, own in enumerate(keys)
+            unnamed(column).replace(respellings[at]).alias(column.name)
+            if respellings.get(at)
+            else column
+            for at, column in enumerate(keys)
         ]
     )
 
@@ -122,7 +127,7 @@ def find_units(tables: Batches[Table], columns: Sequence[str]) -> Grouping | Non
     if not columns:
         return None
     keys = find_groups(tables, columns, "unit").keys
-    if any(own is not None for own in keys.row(-1)):
+    if any(key is not None for key in keys.row(-1)):
         keys = pl.concat([keys, keys.clear(1)])
     return Grouping(keys, columns)
 

@@ -13,7 +13,7 @@ from truerate.features.sketch import MAX_CELLS, Sketch
 
 @dataclass(frozen=True)
 class Ranks:
-    """Each distinct score has its own while they are few enough."""
+    """Maps scores to ranks: one for each distinct score, or quantile bins if they are too many."""
 
     _starts: Floats
     _as_odds: bool
@@ -22,7 +22,7 @@ class Ranks:
 
     @classmethod
     def of(cls, scores: Batches[Floats], probabilities: bool, most: int = MAX_CELLS) -> "Ranks":
-        sketch = scores.sum(lambda own: Sketch.of(_spread_out(own, probabilities)))
+        sketch = scores.sum(lambda batch: Sketch.of(_spread_out(batch, probabilities)))
         if len(sketch.values) <= most:
             return cls(sketch.values, probabilities, sketch.shift > 0)
         before = np.cumsum(sketch.rows) - sketch.rows
@@ -41,7 +41,7 @@ class Ranks:
             return self._starts
         odds = self._starts.clip(None, 1e300)
         # Going to odds and back moves the last digit, and 0.3 should stay 0.3.
-        return np.array([float(f"{own:.15g}") for own in odds / (1 + odds)])
+        return np.array([float(f"{score:.15g}") for score in odds / (1 + odds)])
 
 
 def _spread_out(scores: Floats, as_odds: bool) -> Floats:

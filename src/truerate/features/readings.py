@@ -14,8 +14,10 @@ from truerate.data.table import Table, unnamed
 
 _ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)?)?$"
 _EXACT_IN_FLOAT = 2**53
+"""A float64 holds every whole number below this exactly."""
 
 Kind = Literal["number", "float32", "date", "timestamp"]
+TIME_KINDS = ("date", "timestamp")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class Ordered:
     """The expression that gives the same values in DuckDB."""
 
 
-def reading(table: Table, column: str, series: pl.Series) -> Ordered | Distinct | None:
+Values = Ordered | Distinct
+
+
+def reading(table: Table, column: str, series: pl.Series) -> Values | None:
     """Labels come as their distinct values. None is a type that conditions cannot speak of."""
     name, series = identifier(column), unnamed(series)
     dtype = series.dtype
@@ -63,7 +68,11 @@ def reading(table: Table, column: str, series: pl.Series) -> Ordered | Distinct 
 
 
 def labels(table: Table, column: str, series: pl.Series | None = None) -> Distinct:
-    """`series` is the column, if it is at hand."""
+    """The column's distinct values and each row's position among them, found once for each
+    batch.
+
+    Pass the column as `series` if it has been fetched already.
+    """
     return table.once(
         ("labels", column),
         lambda: numbered(unnamed(table.column(column) if series is None else series).to_frame()),

@@ -9,7 +9,9 @@ from truerate.arrays import Floats, Ints, read_only
 from truerate.compiled import kernel
 
 MAX_CELLS = 1 << 16
+"""The most cells of a sketch: a megabyte of values and counts."""
 _PROBED = 1024
+"""How many whole numbers are counted exactly, to tell an id from a number that repeats."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,11 @@ class Sketch:
     @classmethod
     def of(cls, numbers: Floats, weights: Floats | None = None) -> "Sketch":
         """NaN is not allowed."""
-        whole = all((own == np.floor(own)).all() for own in (numbers[:100], numbers))
+        whole = all((part == np.floor(part)).all() for part in (numbers[:100], numbers))
         largest, shift = float(numbers.max(initial=-np.inf)) + 0.0, 0
         if weights is None and len(numbers) > 4 * MAX_CELLS:
-            # Hashing is faster than sorting. It needs a shift, and all rows need at least a
-            # sample's.
+            # Hashing is faster than sorting, but needs the shift in advance. A sample's shift is
+            # a lower bound on that of all the rows.
             least = cls.of(numbers[:: len(numbers) // (2 * MAX_CELLS)]).shift
             cells = None if least and whole else _hashed(read_only(numbers), least, 4 * MAX_CELLS)
             # The probe of whole numbers needs them all, and a table that overflows gives nothing.
@@ -59,6 +61,7 @@ class Sketch:
         return self.probe or _probed(self.values, self.rows)
 
     def _bounded(self) -> "Sketch":
+        """Merges cells, by the least shift that leaves at most `MAX_CELLS` (a binary search)."""
         if not self.shift and len(self.values) <= MAX_CELLS:
             return self
         bits = self.values.view(np.uint64)

@@ -5,18 +5,18 @@ were split.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Floats
 from truerate.batches.base import Batches, added
 from truerate.data.distinct import Distinct, Keyed
 from truerate.data.table import Table
-from truerate.features import cuts
+from truerate.features.extractors import EXTRACTORS
 from truerate.features.readings import Kind, Ordered, labels, reading
 from truerate.features.sketch import Sketch
 from truerate.threads import spread
@@ -25,7 +25,6 @@ T = TypeVar("T")
 
 MAX_LABELS = 1_000_000
 """Of a column with more values, only the common ones are told apart."""
-WEEK = 7 * 24
 
 Weighted = tuple[Table, Floats | None]
 """Rows, and how many cases each stands for if they are totals."""
@@ -52,7 +51,7 @@ class LabelCounts:
         return LabelCounts(counts, rows, self.lowered + other.lowered)._bounded()
 
     def only_common(self) -> "LabelCounts":
-        """Without the values that cannot be common, even if they lost all that was lowered."""
+        """Keeps the values whose true count, at most count + `lowered`, may make them common."""
         common = self.counts.sums[0] + self.lowered >= max(10, 4 * self.rows / MAX_LABELS)
         return replace(self, counts=self.counts[np.flatnonzero(common)])
 
@@ -67,27 +66,23 @@ class LabelCounts:
 
 @dataclass(frozen=True)
 class Numbers:
+    """The distribution of a numeric or temporal column. `kind` and `sql` are as in `Ordered`."""
+
     kind: Kind
     sql: str
     sketch: Sketch
-    week: Floats | None
-    """Of moments: the rows in each hour of the week."""
 
     @classmethod
     def of(cls, read: Ordered, weights: Floats | None) -> "Numbers":
         numbers, present = read.numbers, ~np.isnan(read.numbers)
         if not present.all():
             numbers, weights = numbers[present], None if weights is None else weights[present]
-        week = None
-        if read.kind in ("date", "timestamp"):
-            week = np.bincount(hour_of_week(numbers), weights, WEEK).astype(np.float64)
-        return cls(read.kind, read.sql, Sketch.of(numbers, weights), week)
+        return cls(read.kind, read.sql, Sketch.of(numbers, weights))
 
     def __add__(self, other: "Numbers") -> "Numbers":
-        # A batch with NaN, or with very long numbers, wraps the name; that holds for the others
-        # too.
+        # If one batch needs the name wrapped in a function (for NaN, say), the whole column does.
         sql = max(self.sql, other.sql, key=len)
-        return Numbers(self.kind, sql, self.sketch + other.sketch, added(self.week, other.week))
+        return Numbers(self.kind, sql, self.sketch + other.sketch)
 
 
 @dataclass(frozen=True)
@@ -98,6 +93,8 @@ class Summary:
     labels: LabelCounts | None = None
     numbers: Numbers | None = None
     """Neither is there for a type that cannot be searched; both if the batches disagree."""
+    extracted: dict[str, Any] = field(default_factory=dict)
+    """The summary that each extractor made of the column, by its name in `EXTRACTORS`."""
 
     def __add__(self, other: "Summary") -> "Summary":
         return Summary(
@@ -106,12 +103,8 @@ class Summary:
             self.missing + other.missing,
             added(self.labels, other.labels),
             added(self.numbers, other.numbers),
+            added(self.extracted, other.extracted),
         )
-
-
-def hour_of_week(moments: Floats) -> Ints:
-    """From Monday's first; 1970 began on a Thursday."""
-    return (np.floor(moments / cuts.HOUR).astype(np.int64) + 3 * 24) % WEEK
 
 
 def summarise(batches: Batches[Weighted], columns: Iterable[str]) -> dict[str, Summary]:
@@ -124,24 +117,28 @@ def first_look(batches: Batches[Weighted], columns: Iterable[str]) -> dict[str, 
 
 
 def settled(batches: Batches[Weighted], found: dict[str, Summary]) -> dict[str, Summary]:
-    """A column needs another pass if only some batches took it for labels, and one if it has too
-    many values, of which some may be common."""
-    mixed = [name for name, own in found.items() if own.labels and own.numbers]
+    """Completes the summaries of `first_look`, with up to two more passes.
+
+    A column that some batches read as labels and others as numbers is summarised again as
+    labels. In one with over `MAX_LABELS` values, the values that may be common are counted
+    exactly.
+    """
+    mixed = [name for name, summary in found.items() if summary.labels and summary.numbers]
     found = found | _pass(batches, dict.fromkeys(mixed, partial(_summary, as_labels=True)))
     crowded = {
-        name: own.labels.only_common()
-        for name, own in found.items()
-        if own.labels and own.labels.lowered
+        name: summary.labels.only_common()
+        for name, summary in found.items()
+        if summary.labels and summary.labels.lowered
     }
     counters = {
-        name: partial(_rows_of, own.counts.keys)
-        for name, own in crowded.items()
-        if own.counts.keys.height
+        name: partial(_rows_of, counts.counts.keys)
+        for name, counts in crowded.items()
+        if counts.counts.keys.height
     }
     for name, rows in _pass(batches, counters).items():
         exact = LabelCounts(Keyed(crowded[name].counts.keys, rows[None]), crowded[name].rows)
         crowded[name] = replace(exact.only_common(), lowered=crowded[name].lowered)
-    return found | {name: replace(found[name], labels=own) for name, own in crowded.items()}
+    return found | {name: replace(found[name], labels=counts) for name, counts in crowded.items()}
 
 
 def _pass(
@@ -162,10 +159,16 @@ def _summary(rows: Weighted, column: str, as_labels: bool = False) -> Summary:
     if summary.missing == summary.rows:
         return summary
     read = labels(table, column, series) if as_labels else reading(table, column, series)
+    if read is None:
+        return summary
+    parts = {name: extractor.summarise(read, weights) for name, extractor in EXTRACTORS.items()}
+    summary = replace(
+        summary, extracted={name: part for name, part in parts.items() if part is not None}
+    )
     if isinstance(read, Ordered):
         missing = int(np.isnan(read.numbers).sum())
         return replace(summary, missing=missing, numbers=Numbers.of(read, weights))
-    return summary if read is None else replace(summary, labels=LabelCounts.of(read, weights))
+    return replace(summary, labels=LabelCounts.of(read, weights))
 
 
 def _rows_of(values: pl.DataFrame, rows: Weighted, column: str) -> Floats:

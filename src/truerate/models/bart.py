@@ -17,7 +17,12 @@ from truerate.stats.smoothing import shrink
 from truerate.threads import spread
 from truerate.trees.binning import MISSING, encode, fit_binnings
 
-_KEPT, _BLOCK, _WATCHED = 100, 8192, 200
+_KEPT = 100
+"""The most draws kept of each chain, which bounds the time and memory of predicting."""
+_BLOCK = 8192
+"""The rows predicted at a time, since every draw of each is held in memory."""
+_WATCHED = 200
+"""The most training rows on which R-hat is computed."""
 MAX_ROWS = 2**24
 """Rows are counted in single precision."""
 
@@ -49,7 +54,7 @@ class _Bart(TableEstimator):
         self._binnings = fit_binnings(self._names(), columns, np.ones(rows))
         self._order_codes(encode(self._binnings, columns), target)
         codes, variance = self._codes(columns), float(target.var()) or 1e-6
-        # The noise is below the target's own spread with chance 90%.
+        # The noise is below the target's variance with chance 90%.
         freedom, scale = (
             (0.0, 1.0) if offset is not None else (3.0, variance * special.chdtri(3, 0.9) / 3)
         )
@@ -70,10 +75,15 @@ class _Bart(TableEstimator):
             return kept
 
         kept = [
-            draw for own in spread(run, list(seeds), rows * trees * (burn + draws)) for draw in own
+            draw
+            for chain_draws in spread(run, list(seeds), rows * trees * (burn + draws))
+            for draw in chain_draws
         ]
-        self._draws, self._noise = [own for own, _ in kept], np.sqrt([own for _, own in kept])
-        used = np.concatenate([own[:, 1] for own in self._draws]).astype(int)
+        self._draws, self._noise = (
+            [nodes for nodes, _ in kept],
+            np.sqrt([noise for _, noise in kept]),
+        )
+        used = np.concatenate([nodes[:, 1] for nodes in self._draws]).astype(int)
         counts = np.bincount(self._owner[used[used >= 0]], minlength=len(columns))
         self.variable_inclusion_ = counts / max(counts.sum(), 1)
         watched = self._sums(np.ascontiguousarray(codes[:, :: -(-rows // _WATCHED)]))
@@ -83,15 +93,15 @@ class _Bart(TableEstimator):
         """Put text in the order of its smoothed mean. A number with gaps is seen twice, with the
         gaps at either end."""
         lookups, owners = [], []
-        for at, (own, binning) in enumerate(zip(codes, self._binnings, strict=True)):
-            rows, plain = np.bincount(own, minlength=MISSING + 1), np.arange(MISSING + 1)
+        for at, (column, binning) in enumerate(zip(codes, self._binnings, strict=True)):
+            rows, plain = np.bincount(column, minlength=MISSING + 1), np.arange(MISSING + 1)
             if binning.cuts is None:
-                means = shrink(np.bincount(own, target, MISSING + 1), rows, target.mean(), 20)
+                means = shrink(np.bincount(column, target, MISSING + 1), rows, target.mean(), 20)
                 views = [np.unique(means, return_inverse=True)[1]]
             elif rows[MISSING]:
                 views = [plain.clip(0, binning.size), (plain + 1) % (MISSING + 1)]
             else:
-                views = [np.where(plain == MISSING, int(np.median(own)), plain)]
+                views = [np.where(plain == MISSING, int(np.median(column)), plain)]
             lookups += views
             owners += [at] * len(views)
         self._lookups, self._owner = np.array(lookups, np.uint8), np.array(owners)
@@ -118,12 +128,12 @@ class _Bart(TableEstimator):
             for at in range(0, codes.shape[1], _BLOCK)
         ]
         return np.concatenate(
-            spread(lambda own: summary(self._sums(own)), blocks, codes.size * len(self._draws))
+            spread(lambda block: summary(self._sums(block)), blocks, codes.size * len(self._draws))
         )
 
 
 def _r_hat(draws: Floats) -> float:
-    """The median over rows of Gelman and Rubin's figure, with each chain split in two."""
+    """The median over rows of Gelman and Rubin's R-hat, with each chain split in two."""
     half = draws.shape[1] // 2
     if half < 2:
         return float("nan")

@@ -92,7 +92,7 @@ class SmoothedTargetEncoder(OneToOneFeatureMixin, TransformerMixin, TableEstimat
         names = super().get_feature_names_out(input_features)
         if self.target_type_ != "multiclass":
             return names
-        return np.array([f"{name}_{own}" for name in names for own in self.classes_], object)
+        return np.array([f"{name}_{label}" for name in names for label in self.classes_], object)
 
     def _fit(self, columns: list[pl.Series], y: Any, fold: Ints | None) -> Floats:
         given, targets = check_strength(self.strength), self._targets(np.asarray(y))
@@ -123,9 +123,10 @@ class SmoothedTargetEncoder(OneToOneFeatureMixin, TransformerMixin, TableEstimat
             return found.values.to_series(), np.array(encodings).T, strengths, crossed
 
         done = spread(fitted, columns, targets.size * len(columns))
-        self.categories_, self.encodings_ = [own[0] for own in done], [own[1] for own in done]
-        self.strength_ = np.array([own[2] for own in done])
-        return np.array([column for own in done for column in own[3]]).T
+        categories, encodings, strengths, out_of_fold = zip(*done, strict=True)
+        self.categories_, self.encodings_ = list(categories), list(encodings)
+        self.strength_ = np.array(strengths)
+        return np.array([output for outputs in out_of_fold for output in outputs]).T
 
     def _targets(self, y: Any) -> Floats:
         """Shape (output columns, rows)."""

@@ -63,10 +63,16 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 def _from_array(values: Any) -> pl.Series:
     if values.dtype != object:
         return pl.Series(np.ascontiguousarray(values))
-    present = [None if own is None or str(own) in ("nan", "<NA>", "NaT") else own for own in values]
-    if all(own is None or isinstance(own, int | float | np.number | np.bool_) for own in present):
-        return pl.Series([None if own is None else float(own) for own in present], dtype=pl.Float64)
-    return pl.Series([None if own is None else str(own) for own in present], dtype=pl.String)
+    present = [
+        None if value is None or str(value) in ("nan", "<NA>", "NaT") else value for value in values
+    ]
+    if all(
+        value is None or isinstance(value, int | float | np.number | np.bool_) for value in present
+    ):
+        return pl.Series(
+            [None if value is None else float(value) for value in present], dtype=pl.Float64
+        )
+    return pl.Series([None if value is None else str(value) for value in present], dtype=pl.String)
 
 
 def class_codes(y: Any) -> tuple[Any, Ints]:

@@ -14,6 +14,7 @@ from truerate.arrays import Floats, Ints
 from truerate.compiled import kernel, summing
 
 MAX_DEPTH = 6
+"""Node numbers then fit a byte, and the prior all but rules out deeper trees."""
 NODES = 2 ** (MAX_DEPTH + 1)
 ABSENT, LEAF = -2, -1
 
@@ -100,20 +101,20 @@ def _route(
     right: np.uint8,
 ) -> None:
     for row in range(len(leaf)):
-        own = leaf[row]
+        current = leaf[row]
         moved = left if codes[row] <= cut else right
-        leaf[row] = moved if (own == one) | (own == other) else own
+        leaf[row] = moved if (current == one) | (current == other) else current
 
 
 @kernel
-def _fit(rows: float, total: float, noise: float, leaf_variance: float) -> float:
+def _log_marginal(rows: float, total: float, noise: float, leaf_variance: float) -> float:
     """A leaf's log marginal likelihood, less what all partitions share."""
     spread = noise + rows * leaf_variance
     return (math.log(noise / spread) + leaf_variance * total**2 / (noise * spread)) / 2
 
 
 @kernel
-def _splits(node: int) -> float:
+def _split_probability(node: int) -> float:
     depth = int(math.log2(node + 0.5))
     return 0.95 / (1 + depth) ** 2 if depth < MAX_DEPTH else 0.0
 
@@ -137,7 +138,11 @@ def _nodes(feature: Ints, leaves: Ints, twigs: Ints) -> tuple[int, int]:
 @kernel
 def _log_growth(node: int, leaves: int, twigs: int) -> float:
     """Prior and proposal odds of splitting a leaf, given the leaves before and the twigs after."""
-    prior = _splits(node) * (1 - _splits(2 * node)) ** 2 / (1 - _splits(node))
+    prior = (
+        _split_probability(node)
+        * (1 - _split_probability(2 * node)) ** 2
+        / (1 - _split_probability(node))
+    )
     return math.log(prior * leaves / twigs * (1 / 3 if node == 1 else 1))
 
 
@@ -164,18 +169,19 @@ def _update(
     for node in leaves[:leaf_count]:
         totals[node] = _total(leaf, residual, u8(node)) + rows[node] * value[node]
 
+    # 0 grows a leaf, 1 prunes a twig, and 2 changes a twig's rule.
     move = rng.integers(0, 3) if twig_count else 0
     node = leaves[rng.integers(0, leaf_count)] if move == 0 else twigs[rng.integers(0, twig_count)]
     left, right = 2 * node, 2 * node + 1
     one, other = (node, node) if move == 0 else (left, right)
     if move:
         totals[node] = totals[left] + totals[right]
-    whole = _fit(rows[node], totals[node], noise, variance)
+    whole = _log_marginal(rows[node], totals[node], noise, variance)
     now = (
         whole
         if move == 0
-        else _fit(rows[left], totals[left], noise, variance)
-        + _fit(rows[right], totals[right], noise, variance)
+        else _log_marginal(rows[left], totals[left], noise, variance)
+        + _log_marginal(rows[right], totals[right], noise, variance)
     )
     if move == 1:
         if math.log(rng.random()) < whole - now - _log_growth(node, leaf_count - 1, twig_count):
@@ -187,7 +193,7 @@ def _update(
                 ABSENT,
                 value[right],
             )
-    elif _splits(node) > 0:
+    elif _split_probability(node) > 0:
         chosen = rng.integers(0, len(codes))
         cut = rng.integers(0, model.cuts[chosen])
         if move == 2 and rng.random() < 0.5:
@@ -201,8 +207,8 @@ def _update(
         if 0 < count < rows[node]:
             total += ones * value[one] + (count - ones) * value[other]
             odds = (
-                _fit(count, total, noise, variance)
-                + _fit(rows[node] - count, totals[node] - total, noise, variance)
+                _log_marginal(count, total, noise, variance)
+                + _log_marginal(rows[node] - count, totals[node] - total, noise, variance)
                 - now
             )
             if move == 0:
@@ -224,8 +230,11 @@ def _update(
                 totals[left], totals[right] = total, totals[node] - total
 
     for node in leaves[: _nodes(feature, leaves, twigs)[0]]:
-        doubt = 1 / (rows[node] / noise + 1 / variance)
-        drawn = doubt * totals[node] / noise + math.sqrt(doubt) * rng.standard_normal()
+        posterior_variance = 1 / (rows[node] / noise + 1 / variance)
+        drawn = (
+            posterior_variance * totals[node] / noise
+            + math.sqrt(posterior_variance) * rng.standard_normal()
+        )
         _add(leaf, residual, u8(node), np.float32(value[node] - drawn))
         value[node] = drawn
 

@@ -43,7 +43,7 @@ class _SmoothedTree(TableEstimator):
         min_gain = check_number("min_gain", self.min_gain) if by_gain else None
         weights = row_weights(sample_weight, len(columns[0]))
         kept = weights > 0
-        columns = columns if kept.all() else [own.filter(kept) for own in columns]
+        columns = columns if kept.all() else [column.filter(kept) for column in columns]
         target, pairs = make(kept, weights[kept], strength), bool(self.pairs)
         self._tree = Tree(
             self._names(), columns, weights[kept], target, self.max_depth, min_gain, pairs

@@ -23,13 +23,21 @@ class Calibration:
 
 
 def calibrate(logits: Floats, truth: Ints, weights: Floats) -> Calibration:
-    """`logits` has shape (classes, rows)."""
+    """Fits softmax(slope·logits + bias) to the true classes, by Newton's method with step
+    halving.
+
+    `logits` has shape (classes, rows).
+    """
     classes = len(logits)
     weights = weights / weights.mean()
     counts = np.bincount(truth, weights, classes)
     # Platt's targets, a little short of certain, keep the fit finite where the classes are apart.
-    doubt = 1 / (np.bincount(truth, minlength=classes)[truth] + 2)
-    targets = np.where(np.arange(classes)[:, None] == truth, 1 - doubt, doubt / (classes - 1))
+    error_probability = 1 / (np.bincount(truth, minlength=classes)[truth] + 2)
+    targets = np.where(
+        np.arange(classes)[:, None] == truth,
+        1 - error_probability,
+        error_probability / (classes - 1),
+    )
     unit = float((logits - logits.mean(axis=0)).std(axis=1).max()) or 1.0
     logits = logits / unit
 
@@ -38,21 +46,21 @@ def calibrate(logits: Floats, truth: Ints, weights: Floats) -> Calibration:
         return float((targets * np.log(fitted + 1e-300)).sum(axis=0) @ weights), fitted
 
     parameters = np.concatenate([[0.0], np.log(counts / counts.sum())])
-    height, fitted = fit(parameters)
+    log_likelihood, fitted = fit(parameters)
     for _ in range(50):
         centred = logits - (fitted * logits).sum(axis=0)
-        miss, mass = (targets - fitted) * weights, fitted * weights
-        slope = np.concatenate([[(miss * logits).sum()], miss.sum(axis=1)])
-        curvature = np.zeros((classes + 1, classes + 1))
-        curvature[0, 0] = (mass * centred**2).sum()
-        curvature[0, 1:] = curvature[1:, 0] = (mass * centred).sum(axis=1)
-        curvature[1:, 1:] = np.diag(mass.sum(axis=1)) - mass @ fitted.T
-        step = np.linalg.solve(curvature + 1e-6 * np.eye(classes + 1), slope)
-        if step @ slope < 1e-8:
+        residuals, mass = (targets - fitted) * weights, fitted * weights
+        gradient = np.concatenate([[(residuals * logits).sum()], residuals.sum(axis=1)])
+        information = np.zeros((classes + 1, classes + 1))
+        information[0, 0] = (mass * centred**2).sum()
+        information[0, 1:] = information[1:, 0] = (mass * centred).sum(axis=1)
+        information[1:, 1:] = np.diag(mass.sum(axis=1)) - mass @ fitted.T
+        step = np.linalg.solve(information + 1e-6 * np.eye(classes + 1), gradient)
+        if step @ gradient < 1e-8:
             break
-        while (tried := fit(parameters + step))[0] < height and np.abs(step).max() > 1e-9:
+        while (tried := fit(parameters + step))[0] < log_likelihood and np.abs(step).max() > 1e-9:
             step /= 2
-        parameters, (height, fitted) = parameters + step, tried
+        parameters, (log_likelihood, fitted) = parameters + step, tried
     return Calibration(parameters[0] / unit, parameters[1:], counts / counts.sum())
 
 

@@ -14,6 +14,7 @@ from truerate.arrays import Floats, Ints
 from truerate.stats.mixture import mixture_shares
 
 DRAWS = 4000
+"""Monte Carlo draws for an interval: 100 of them lie beyond each end of a 95% one."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,13 @@ class Tally:
 
         def sums(values: Any) -> Any:
             if size == classes:
-                return np.array([own.sum() for own in values]).reshape(shape)
-            return np.array([np.bincount(cell, own, size // classes) for own in values]).T.reshape(
-                shape
-            )
+                return np.array([of_class.sum() for of_class in values]).reshape(shape)
+            return np.array(
+                [np.bincount(cell, of_class, size // classes) for of_class in values]
+            ).T.reshape(shape)
 
         if weights is None:
-            return cls(first := sums(signal), first, sums(own**2 for own in signal))
+            return cls(first := sums(signal), first, sums(part**2 for part in signal))
         return cls(sums(signal * weights), sums(signal * weights**2), sums((signal * weights) ** 2))
 
     def __getitem__(self, index: Any) -> "Tally":
@@ -103,6 +104,9 @@ class Tally:
         return Tally(self.first.sum(axis=0), self.second.sum(axis=0), self.square.sum(axis=0))
 
     def means(self) -> Means:
+        """The weighted mean signal, with a Dirichlet distribution matched to its sampling
+        variance.
+        """
         classes = self.first.shape[-1]
         total = self.first.sum(axis=-1, keepdims=True)
         mean = np.divide(
@@ -112,10 +116,15 @@ class Tally:
         # with that label do, so that a mistake not yet seen among heavy rows still counts as
         # possible.
         everywhere = tuple(range(self.first.ndim - 1))
-        heft = (self.second.sum(everywhere) + 1e-300) / (self.first.sum(everywhere) + 1e-300)
+        typical_weight = (self.second.sum(everywhere) + 1e-300) / (
+            self.first.sum(everywhere) + 1e-300
+        )
         part = 2 / classes**2
-        first = self.first + heft * part
-        second, square = self.second + heft**2 * part, self.square + heft**2 * part
+        first = self.first + typical_weight * part
+        second, square = (
+            self.second + typical_weight**2 * part,
+            self.square + typical_weight**2 * part,
+        )
         weight = first.sum(axis=-1, keepdims=True)
         centre = first / weight
         spread = square - 2 * centre * second + centre**2 * second.sum(axis=-1, keepdims=True)
@@ -141,7 +150,7 @@ def inverted(rates: Floats) -> Floats:
 
 
 def clipped(shares: Floats, mean: Floats, rates: Floats) -> Floats:
-    """The likeliest shares that are possible, if these are not."""
+    """`shares` if none is negative; otherwise the maximum-likelihood shares on the simplex."""
     if shares.min() >= 0 or len(shares) == 2:
         return shares.clip(0, 1)
     return mixture_shares(rates.T, np.ones(len(shares)), mean)
@@ -170,5 +179,5 @@ def lang_reiczigel(
         q * (1 - q) / (rows + z**2) + share**2 * hit_variance + (1 - share) ** 2 * alarm_variance
     )
     centre = share + 2 * z**2 * (share * hit_variance - (1 - share) * alarm_variance)
-    reach = z * np.sqrt(variance) / np.abs(gap)
-    return centre - reach, centre + reach
+    half_width = z * np.sqrt(variance) / np.abs(gap)
+    return centre - half_width, centre + half_width

@@ -40,6 +40,7 @@ def good_turing(counts: Any) -> tuple[Any, float]:
 
 
 def turing_shares(counts: Floats) -> tuple[Floats, float]:
+    """`good_turing` for counts that are known to be valid."""
     seen = counts > 0
     r, place, times = np.unique(counts[seen], return_inverse=True, return_counts=True)
     # If every category was seen once, N(1)/N would leave those that were seen no chance at all.
@@ -51,6 +52,7 @@ def turing_shares(counts: Floats) -> tuple[Floats, float]:
 
 
 def _adjusted(r: Floats, times: Floats) -> Floats:
+    """r* for each distinct count r, where `times` is N(r)."""
     before, after = np.r_[0, r[:-1]], np.r_[r[1:], 2 * r[-1] - r[-2]]
     slope = np.polyfit(np.log(r), np.log(2 * times / (after - before)), 1)[0]
     # A line flatter than −1 would raise every count, which the method does not allow.

@@ -8,11 +8,14 @@ from truerate.arrays import Floats
 from truerate.stats.mixture import mixture_shares
 
 _SHUFFLES = 999
+"""Permutations in a Monte Carlo test, whose least p-value is then 0.001."""
 
 
 def same_rate(hits: Floats, rows: Floats) -> float:
-    """The p-value that groups share one rate: Pearson's chi-square, shuffled where counts are
-    small."""
+    """The p-value of Pearson's chi-square test that the groups share one rate.
+
+    If an expected count is under 5, the null distribution comes from seeded permutations.
+    """
     rows = np.rint(rows)
     hits, rows = np.minimum(np.rint(hits), rows)[rows > 0], rows[rows > 0]
     if len(rows) < 2 or not 0 < hits.sum() < rows.sum():
@@ -34,7 +37,8 @@ def same_rate(hits: Floats, rows: Floats) -> float:
 def mixture_misfit(counts: Floats, classes: Floats, sizes: Floats) -> tuple[float, int]:
     """Chi-square, and its degrees of freedom, of a histogram against the nearest mixture.
 
-    `classes` holds each class's histogram as shares, counted on `sizes` rows; their noise counts.
+    `classes` holds each class's histogram as shares, estimated from `sizes` rows. The variance
+    includes the sampling error of those estimates.
     """
     rows = counts.sum()
     classes = (classes * sizes[:, None] + 1 / len(counts)) / (sizes[:, None] + 1)

@@ -19,9 +19,10 @@ def divergence(failures: float, rows: float, rate: float) -> float:
 
 @kernel
 def log_likelihood_ratio(failures: float, rows: float, rate: float, total: float) -> float:
-    """How much better "these rows fail more than the others" fits than one rate for all.
+    """The one-sided log-likelihood ratio of "these rows fail more than the others" to one rate.
 
-    The rows are among `total` that fail at `rate`. If `total` is infinite, `rate` is a fixed one.
+    The rows are among `total` rows that fail at `rate` overall. If `total` is infinite, `rate`
+    is a known constant. The result is half the G statistic, or 0 if the rows do not fail more.
     """
     if rows <= 0 or rows >= total or failures <= rows * rate or not 0 < rate < 1:
         return 0.0

@@ -18,7 +18,11 @@ class Figures(NamedTuple):
 
 
 class Marginals(NamedTuple):
-    """Of confusion matrices; each has shape (parts, classes)."""
+    """The diagonal (`right`), row sums (`true`) and column sums (`called`) of confusion
+    matrices.
+
+    Each has shape (parts, classes).
+    """
 
     right: Floats
     true: Floats
@@ -35,8 +39,8 @@ class Marginals(NamedTuple):
         places = ((start + truth)[right], start + truth, start + predicted)
         return cls(
             *(
-                np.bincount(own, minlength=parts * classes).reshape(parts, -1).astype(float)
-                for own in places
+                np.bincount(place, minlength=parts * classes).reshape(parts, -1).astype(float)
+                for place in places
             )
         )
 
@@ -50,7 +54,7 @@ class Marginals(NamedTuple):
         rows = self.true.sum(axis=1)
         if of is None:
             return self.right.sum(axis=1), rows
-        right, true, called = (own[:, of] for own in self)
+        right, true, called = (counts[:, of] for counts in self)
         cleared = rows - true - called + right
         return {
             "recall": (right, true),
@@ -67,6 +71,7 @@ Smoother = Callable[[str, Floats, Floats, float], Figures]
 
 
 def divided(top: Floats, bottom: Floats) -> Floats:
+    """top / bottom, and NaN where bottom is not positive."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
@@ -97,7 +102,7 @@ class LabelMetrics:
 
     def _rate(self, metric: str, of: int | None) -> Figures:
         if (metric, of) not in self._rates:
-            right, rows = (float(own[0]) for own in self._overall.ratio(metric, of))
+            right, rows = (float(counts[0]) for counts in self._overall.ratio(metric, of))
             # With no such rows at all, as for the precision of a class never predicted, it is 0.
             prior = right / rows if rows else 0.0
             self._rates[metric, of] = self._smoother(metric, *self._parts.ratio(metric, of), prior)
@@ -108,7 +113,7 @@ class LabelMetrics:
         weight = self._beta**2 / (1 + self._beta**2)
         recall, precision = (np.array(self._rate(name, of)[1:]) for name in RATES[:2])
         mixed = weight * precision + (1 - weight) * recall
-        right, true, called = (own[:, of] for own in self._groups)
+        right, true, called = (counts[:, of] for counts in self._groups)
         value = divided(right, weight * true + (1 - weight) * called)
         return Figures(value, *np.nan_to_num(divided(recall * precision, mixed)))
 
@@ -126,8 +131,8 @@ class LabelMetrics:
         centre = smoothed.mean(axis=1)
         # Different classes' errors are partly the same rows, hence the factor on independence.
         down, up = (
-            np.minimum(1.3 * np.sqrt((own**2).sum(axis=1)), own.sum(axis=1)) / classes
-            for own in (smoothed - low, high - smoothed)
+            np.minimum(1.3 * np.sqrt((margins**2).sum(axis=1)), margins.sum(axis=1)) / classes
+            for margins in (smoothed - low, high - smoothed)
         )
         raw = divided((np.nan_to_num(value) * present).sum(axis=1), present.sum(axis=1))
         return Figures(raw, centre, centre - down, centre + up)
@@ -143,31 +148,41 @@ class LabelMetrics:
                 rate - (true * called).sum(axis=1), np.sqrt(spread.clip(0) * (spread > 1e-15))
             )
 
-        raw = scaled(accuracy.value, *(divided(own, rows) for own in self._groups[1:]))
+        raw = scaled(accuracy.value, *(divided(counts, rows) for counts in self._groups[1:]))
         pairs = zip(self._groups[1:], self._overall[1:], strict=True)
-        shares = [(own + extra * usual / whole) / (rows + extra) for own, usual in pairs]
+        shares = [(counts + extra * usual / whole) / (rows + extra) for counts, usual in pairs]
         return Figures(
-            raw, *(np.nan_to_num(scaled(own, *shares)).clip(-1, 1) for own in accuracy[1:])
+            raw, *(np.nan_to_num(scaled(figure, *shares)).clip(-1, 1) for figure in accuracy[1:])
         )
 
 
 class Areas(NamedTuple):
-    """Areas under ROC curves, and the rows behind them. "All" is the whole table."""
+    """Areas under ROC curves, for each group, and its numbers of positive and negative rows.
+
+    The first ranks the group's positives against its negatives; the second, its positives
+    against the whole table's negatives; the third, the table's positives against its negatives.
+    """
 
     own: Floats
-    own_positives_to_all: Floats
-    all_positives_to_own: Floats
+    group_positives_to_all: Floats
+    all_positives_to_group: Floats
     positives: Floats
     negatives: Floats
 
     def smoothed(self, overall: float, strength: float) -> Floats:
         """The area under the curve of smoothed recall against 1 − smoothed specificity."""
-        w1, w0 = (np.nan_to_num(divided(own, own + strength)) for own in self[3:])
-        own, to_all, from_all = (np.nan_to_num(area) for area in self[:3])
-        return w1 * (w0 * own + (1 - w0) * to_all) + (1 - w1) * (w0 * from_all + (1 - w0) * overall)
+        w1, w0 = (np.nan_to_num(divided(rows, rows + strength)) for rows in self[3:])
+        within, to_all, from_all = (np.nan_to_num(area) for area in self[:3])
+        return w1 * (w0 * within + (1 - w0) * to_all) + (1 - w1) * (
+            w0 * from_all + (1 - w0) * overall
+        )
 
     def worth(self, overall: float) -> Floats:
-        """The rows at which a plain rate has the variance of the area (Hanley and McNeil)."""
+        """The effective sample size: the rows at which a proportion has the variance of the
+        area.
+
+        The variance is Hanley and McNeil's, for a true area of `overall`.
+        """
         a, n1, n0 = np.clip(overall, 1e-6, 1 - 1e-6), self.positives, self.negatives
         # Newcombe's form gives both classes the mean size, as either may have the wider spread.
         shape = (1 - a) / (2 - a) + a / (1 + a)
@@ -179,8 +194,8 @@ def areas(
 ) -> Areas:
     """Entries are sorted by score, and ties share a `rank`. `losses` is from `placement_losses`."""
     counts, lost = (
-        np.bincount(2 * group + positive, own, 2 * groups).astype(float).reshape(-1, 2).T
-        for own in (weight, weight * losses)
+        np.bincount(2 * group + positive, amounts, 2 * groups).astype(float).reshape(-1, 2).T
+        for amounts in (weight, weight * losses)
     )
     wins = _wins(rank, positive, weight, group, groups)
     negatives, positives = counts

@@ -6,7 +6,11 @@ from truerate.arrays import Floats, Ints
 from truerate.stats.good_turing import turing_shares
 
 MANY_CATEGORIES = 100
-_NAMED, _CLEAR = 3, 2.5
+"""With more categories than this, the table's shares are smoothed by Good-Turing."""
+_MOST_NAMED = 3
+"""The most categories named as over, and as under, so that they fit in a sentence."""
+_LEAST_Z = 2.5
+"""Standard errors by which a named category differs; √(2·ln categories) if that is more."""
 
 
 def prior_mix(counts: Floats) -> Floats:
@@ -17,7 +21,9 @@ def prior_mix(counts: Floats) -> Floats:
 
 
 def distance(counts: Floats, category: Ints, group: Ints, prior: Floats, groups: int) -> Floats:
-    """Σ (q − p)² / p for each group, from the counts that are not 0.
+    """Σ (q − p)² / p for each group, where q is its shares and p the `prior`.
+
+    `counts`, `category` and `group` list the cells that are not empty.
 
     Smoothing toward p with strength a multiplies it by (n / (n + a))².
     """
@@ -52,17 +58,20 @@ def distance_bounds(
 
 
 def standing_out(counts: Floats, prior: Floats, effect: float = 1) -> tuple[list[int], list[int]]:
-    """The categories that are clearly over and clearly under their shares, furthest first."""
+    """The categories that are clearly over and clearly under their shares, furthest first.
+
+    `effect` is the design effect: the factor by which dependent rows inflate the variance.
+    """
     expected = counts.sum() * prior
-    # Square roots give a count a spread that does not depend on its mean, so rare ones do not lead.
+    # Anscombe's transform gives all counts one variance, so that rare categories do not lead.
     z = (
         2
         * (np.sqrt(counts + 0.375) - np.sqrt(expected + 0.375))
         / np.sqrt(effect * (1 - prior + 1e-9))
     )
-    clear = max(_CLEAR, np.sqrt(2 * np.log(len(prior))))
+    clear = max(_LEAST_Z, np.sqrt(2 * np.log(len(prior))))
     over, under = (
-        [int(at) for at in np.argsort(-own, kind="stable")[:_NAMED] if own[at] > clear]
-        for own in (z, -z)
+        [int(at) for at in np.argsort(-signed, kind="stable")[:_MOST_NAMED] if signed[at] > clear]
+        for signed in (z, -z)
     )
     return over, under

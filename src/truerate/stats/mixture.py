@@ -8,6 +8,7 @@ import numpy as np
 from truerate.arrays import Floats
 
 _BLOCK = 16_384
+"""The rows handled at a time, which keeps temporary arrays small."""
 _TOLERANCE = 1e-5
 """Newton's method doubles its digits each step, so a step this small leaves an error near 1e-9."""
 
@@ -44,7 +45,10 @@ def mixture_shares(likelihoods: Floats, scale: Floats, weights: Floats | None = 
 
 
 def climb(start: Floats) -> Generator[Floats, Fit, Floats]:
-    """Yields shares to try, is sent their `Fit`, and returns the best."""
+    """Newton's method on the simplex, as a generator so that the caller can sum over batches.
+
+    It yields shares to try, is sent their `Fit`, and returns the maximum-likelihood shares.
+    """
     from scipy.optimize import nnls
 
     shares = 0.999 * start + 0.001 / len(start)
@@ -76,13 +80,14 @@ def _per_row(fit: Fit, shares: Floats) -> tuple[float, Floats, Floats]:
 
 
 def fit_of(likelihoods: Floats, scale: Floats, weights: Floats | None, shares: Floats) -> Fit:
+    """The objective of `mixture_shares` at these shares, with its gradient and information."""
     height, slope, curvature = 0.0, np.zeros(len(shares)), np.zeros((len(shares), len(shares)))
     for start in range(0, len(likelihoods), _BLOCK):
         block = likelihoods[start : start + _BLOCK]
-        own = 1.0 if weights is None else weights[start : start + _BLOCK]
+        weight = 1.0 if weights is None else weights[start : start + _BLOCK]
         mixed = np.maximum(block @ (shares * scale), 1e-100)
-        height += float((own * np.log(mixed)).sum())
-        ratio = own / mixed
+        height += float((weight * np.log(mixed)).sum())
+        ratio = weight / mixed
         slope += ratio @ block
         curvature += (block.T * (ratio / mixed)) @ block
     total = len(likelihoods) if weights is None else float(weights.sum())

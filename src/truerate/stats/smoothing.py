@@ -46,6 +46,11 @@ def smooth_rate(failures: ArrayLike, rows: ArrayLike, prior: ArrayLike, strength
 def smoothed_variance(
     squares: Any, rows: Any, offset: Any, prior: Any, mean_strength: Any, strength: Any
 ) -> Any:
-    """[Σ(x − x̄)² + C₂·σ² + n·C/(n + C)·(x̄ − μ)²] / (n + C₂), where `offset` is x̄ − μ."""
+    """[Σ(x − x̄)² + C₂·σ² + n·C/(n + C)·(x̄ − μ)²] / (n + C₂): the normal model's conjugate
+    update.
+
+    In order, the arguments are Σ(x − x̄)², n, x̄ − μ, the prior variance σ², and the weights in
+    rows of the prior mean μ (C) and of the prior variance (C₂).
+    """
     pull = rows * shrink(0.0, rows, 1.0, mean_strength)
     return shrink(squares + pull * offset**2, rows, prior, strength)

@@ -1,4 +1,4 @@
-"""A test for the mean of any bounded distribution, which takes nothing to be normal."""
+"""A test for the mean of any bounded distribution, by exponential tilting."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ class Tilts:
     def __init__(self, values: Floats, shares: Floats) -> None:
         mean = values @ shares
         spread = np.sqrt((values - mean) ** 2 @ shares)
+        # `rate` maximises over this grid of tilts (per standard deviation), so it can only be low.
         steps = np.geomspace(1e-4, 60, 400)
         self._tilts = np.concatenate([-steps[::-1], [0], steps]) / spread
         exponents = np.outer(self._tilts, values - mean) + np.log(shares)

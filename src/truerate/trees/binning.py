@@ -8,7 +8,7 @@ import polars as pl
 from truerate.arrays import Bools, Floats, Ints
 from truerate.data.distinct import distinct
 from truerate.data.table import without_nan
-from truerate.errors import listing
+from truerate.features import phrases
 from truerate.features.cuts import FINE_BINS, Cuts, cut_numbers, landmarks
 from truerate.features.feature import bin_numbers
 from truerate.features.grids import round_grid
@@ -16,7 +16,9 @@ from truerate.features.sketch import tally
 from truerate.threads import spread
 
 OTHER, MISSING = 254, 255
-"""The codes of a rare or unseen value, and of none."""
+"""The codes of a rare or unseen value, and of a missing one."""
+_NAMED_VALUES = 6
+"""The most values that a rule lists, so that it fits on a line."""
 
 
 def plain(series: pl.Series) -> pl.Series:
@@ -32,7 +34,7 @@ def plain(series: pl.Series) -> pl.Series:
 
 
 def same_kind(series: pl.Series, is_text: bool, name: str) -> pl.Series:
-    """A column at prediction time as it was when fitting."""
+    """Casts a column to the type that it had when fitting, or raises if it changed kind."""
     if (series.dtype == pl.String) != is_text and series.null_count() < len(series):
         kind = "text" if is_text else "numbers"
         raise ValueError(f'column "{name}" held {kind} when fitting, but does not now')
@@ -41,6 +43,8 @@ def same_kind(series: pl.Series, is_text: bool, name: str) -> pl.Series:
 
 @dataclass(frozen=True)
 class Binning:
+    """One column's codes. A number has `cuts`; text has none, and its `values` in code order."""
+
     name: str
     cuts: Cuts | None
     values: list[str]
@@ -71,35 +75,35 @@ class Binning:
         if self.cuts is not None:
             codes = bin_numbers(series.to_numpy(), self.cuts)
             return np.where(codes == self.size, MISSING, codes).astype(np.uint8)
-        found, known = distinct(series.to_frame()), {own: at for at, own in enumerate(self.values)}
+        found, known = (
+            distinct(series.to_frame()),
+            {value: at for at, value in enumerate(self.values)},
+        )
         lookup = [
-            MISSING if own is None else known.get(own, OTHER) for own in found.values.to_series()
+            MISSING if value is None else known.get(value, OTHER)
+            for value in found.values.to_series()
         ]
         return np.array(lookup, np.uint8)[found.position]
 
     def words(self, side: Bools, seen: Bools) -> str:
-        """The condition for the codes of one side of a cut; `seen` are the codes that its node
-        had."""
-        codes = np.flatnonzero((side & seen)[: self.size])
-        gaps = bool(side[MISSING] and seen[MISSING])
-        if not (side & seen)[:MISSING].any():
-            return f"{self.name} is missing"
+        """The condition for one side of a cut.
+
+        Both are masks over the codes: those on that side, and those that the node's rows have.
+        """
+        subject, present = phrases.column(self.name), side & seen
+        if not present[:MISSING].any():
+            return phrases.missing(subject).words
         if not (~side & seen)[:MISSING].any():
-            return f"{self.name} is not missing"
+            return phrases.missing(subject, negated=True).words
         if self.cuts is None:
-            names = [self.values[code] for code in codes] + ["(others)"] * bool(
-                side[OTHER] and seen[OTHER]
-            )
-            text = (
-                f"{self.name} = {names[0]}"
-                if len(names) == 1
-                else f"{self.name} in ({listing(names, 6)})"
-            )
+            codes = np.flatnonzero(present[:MISSING])
+            names = ["(others)" if code == OTHER else self.values[code] for code in codes]
+            condition = phrases.among(subject, list(map(phrases.label, names)), most=_NAMED_VALUES)
         else:
-            cut = int((side[: self.size] == side[0]).sum()) - 1
-            signs = ("<=", ">") if self.cuts.strict[cut] else ("<", ">=")
-            text = f"{self.name} {signs[int(not side[0])]} {self.cuts.at[cut]:.12g}"
-        return text + " or missing" * gaps
+            edge = int((side[: self.size] == side[0]).sum())
+            low, high = (0, edge) if side[0] else (edge, self.size)
+            condition = phrases.bin_range(subject, self.cuts, low, high, "number")
+        return f"{condition.words} or missing" if present[MISSING] else condition.words
 
 
 def fit_binnings(names: list[str], columns: list[pl.Series], weights: Floats) -> list[Binning]:

@@ -13,17 +13,21 @@ from truerate.compiled import inlined, kernel
 from truerate.trees.binning import MISSING
 
 PAIR_BINS = 4
+"""Pairs of cuts are screened on quartiles, so that a pair of features has only 16 cells."""
 
 
 class Prior(NamedTuple):
-    """Sum s of n rows is expected to be n·mean[s], and counts for `precision[s]` per squared
-    miss."""
+    """The prior of a node's children, which is centred on the node.
+
+    Over n rows, sum s has expectation n·mean[s], and one row's share of it has variance 1 /
+    precision[s]. `strength` is the prior's weight, in rows.
+    """
 
     mean: Floats
     precision: Floats
     weight_slots: int
     """The first sums, which add up to the rows' weight."""
-    freedom: float
+    degrees_of_freedom: float
     strength: float
 
 
@@ -40,14 +44,21 @@ def histogram(codes: Ints, rows: Ints, slots: Ints, amounts: Floats, sums: int) 
 
 
 @inlined
-def _promise(sums: Floats, prior: Prior) -> float:
-    rows = misses = 0.0
+def _approximate_evidence(sums: Floats, prior: Prior) -> float:
+    """The log Bayes factor for a child with these sums having a mean other than the prior's.
+
+    It is ½·[Σ precision·(sum − n·mean)² / (n + a) − df·ln(1 + n/a)], for n rows and strength a.
+    """
+    rows = residuals = 0.0
     for slot in range(prior.weight_slots):
         rows += sums[slot]
     for slot in range(len(sums)):
-        misses += prior.precision[slot] * (sums[slot] - rows * prior.mean[slot]) ** 2
+        residuals += prior.precision[slot] * (sums[slot] - rows * prior.mean[slot]) ** 2
     return (
-        float(misses / (rows + prior.strength) - prior.freedom * np.log1p(rows / prior.strength))
+        float(
+            residuals / (rows + prior.strength)
+            - prior.degrees_of_freedom * np.log1p(rows / prior.strength)
+        )
         / 2
     )
 
@@ -68,20 +79,24 @@ def code_order(counts: Floats, ordered: bool, prior: Prior) -> Ints:
         return seen
     most, scores = -1.0, np.zeros(len(seen))
     for slot in range(counts.shape[2]):
-        misses, spread = np.zeros(len(seen)), 0.0
+        residuals, spread = np.zeros(len(seen)), 0.0
         for at, value in enumerate(seen):
-            own = counts[0, value, : prior.weight_slots].sum()
-            misses[at] = (counts[0, value, slot] - own * prior.mean[slot]) / (own + prior.strength)
-            spread += prior.precision[slot] * misses[at] ** 2 * (own + prior.strength)
+            weight = counts[0, value, : prior.weight_slots].sum()
+            residuals[at] = (counts[0, value, slot] - weight * prior.mean[slot]) / (
+                weight + prior.strength
+            )
+            spread += prior.precision[slot] * residuals[at] ** 2 * (weight + prior.strength)
         if spread > most * (1 + 1e-9):
-            most, scores = spread, misses
+            most, scores = spread, residuals
     return seen[np.argsort(np.rint(scores * 1e9), kind="mergesort")]
 
 
 @kernel
 def best_cut(counts: Floats, ordered: bool, prior: Prior, left: Bools) -> tuple[float, int, int]:
-    """The best cut's promise over all parts, its codes on the left, and all codes. Fills in
-    `left`."""
+    """The best cut's evidence over all parts, its number of codes on the left, and of all codes.
+
+    `left` is filled with a mask of the codes that go left.
+    """
     order = code_order(counts, ordered, prior)
     if len(order) < 2:
         return -np.inf, 0, len(order)
@@ -96,14 +111,16 @@ def best_cut(counts: Floats, ordered: bool, prior: Prior, left: Bools) -> tuple[
     for turn in range(2 if ordered and order[-1] == MISSING else 1):
         below = np.zeros((parts, sums))
         for taken in range(1, len(order)):
-            promise, moved = 0.0, order[taken - 1 - turn]
+            evidence, moved = 0.0, order[taken - 1 - turn]
             for part in range(parts):
                 for slot in range(sums):
                     below[part, slot] += counts[part, moved, slot]
                     above[slot] = total[part, slot] - below[part, slot]
-                promise += _promise(below[part], prior) + _promise(above, prior)
-            if promise > best + 1e-7:
-                best, best_taken, best_turn = promise, taken, turn
+                evidence += _approximate_evidence(below[part], prior) + _approximate_evidence(
+                    above, prior
+                )
+            if evidence > best + 1e-7:
+                best, best_taken, best_turn = evidence, taken, turn
     left[:] = False
     for taken in range(best_taken):
         left[order[taken - best_turn]] = True
@@ -128,11 +145,11 @@ def quarters(counts: Floats, ordered: Bools, prior: Prior) -> Ints:
     for at in range(len(counts)):
         total, before = counts[at, :, : prior.weight_slots].sum(), 0.0
         for code in code_order(counts[at : at + 1], ordered[at], prior):
-            own = counts[at, code, : prior.weight_slots].sum()
+            weight = counts[at, code, : prior.weight_slots].sum()
             quarter[at, code] = min(
-                int((before + own / 2) / total * PAIR_BINS + 1e-9), PAIR_BINS - 1
+                int((before + weight / 2) / total * PAIR_BINS + 1e-9), PAIR_BINS - 1
             )
-            before += own
+            before += weight
     return quarter
 
 
@@ -146,7 +163,7 @@ def best_pair(
     quarter: Ints,
     prior: Prior,
 ) -> tuple[float, int, int, int]:
-    """The two cuts between quarters that promise most beyond what each does alone.
+    """The two cuts between quarters with the most evidence beyond what each has alone.
 
     Gives that gain, the two features, and the quarters on the left of the first one's cut.
     """
@@ -157,8 +174,8 @@ def best_pair(
         np.empty((slots.shape[1], len(rows))),
     )
     for at, row in enumerate(rows):
-        for own, feature in enumerate(features):
-            coarse[own, at] = quarter[feature, codes[row, feature]]
+        for position, feature in enumerate(features):
+            coarse[position, at] = quarter[feature, codes[row, feature]]
         for part in range(slots.shape[1]):
             place[part, at], amount[part, at] = slots[row, part] * PAIR_BINS**2, amounts[row, part]
     best = (0.0, 0, 0, 0)
@@ -195,5 +212,5 @@ def _interaction(table: Floats, i: int, j: int, corner: Floats, prior: Prior) ->
             corner[8, slot] += corner[at, slot]
     gain = 0.0
     for at in range(9):
-        gain += _promise(corner[at], prior) * (-1 if 4 <= at < 8 else 1)
+        gain += _approximate_evidence(corner[at], prior) * (-1 if 4 <= at < 8 else 1)
     return gain

@@ -1,4 +1,8 @@
-"""Grows a smoothed tree until no cut is worth its price."""
+"""Grows a smoothed tree until no cut's evidence exceeds its penalty.
+
+The evidence is the log Bayes factor of the children against their parent. The penalty is the log of
+the number of cuts that were on offer, which corrects for picking the best of them.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -28,6 +32,10 @@ few."""
 
 @dataclass(frozen=True)
 class Cut:
+    """`left` and `seen` are masks over the feature's codes: those that go left, and those that
+    the node's rows have.
+    """
+
     feature: int
     left: Bools
     seen: Bools
@@ -65,16 +73,18 @@ class Grower:
             if node.depth >= self.max_depth or not self._cut(node, rows, counts):
                 continue
             child = child_of(node.cuts, self.codes, rows)
-            parts = [rows[child == own] for own in range(2 ** len(node.cuts))]
+            parts = [rows[child == index] for index in range(2 ** len(node.cuts))]
             # The largest child's counts are what the others leave.
-            largest = max(range(len(parts)), key=lambda own: len(parts[own]))
-            counted = {own: self._count(part) for own, part in enumerate(parts) if own != largest}
+            largest = max(range(len(parts)), key=lambda index: len(parts[index]))
+            counted = {
+                index: self._count(part) for index, part in enumerate(parts) if index != largest
+            }
             counted[largest] = counts - sum(counted.values())
             node.first_child = len(nodes)
-            for own, part in enumerate(parts):
-                nodes.append(self._node(counted[own][0].sum(axis=0), node))
+            for index, part in enumerate(parts):
+                nodes.append(self._node(counted[index][0].sum(axis=0), node))
                 if len(part) > 1:
-                    waiting.append((nodes[-1], part, counted[own]))
+                    waiting.append((nodes[-1], part, counted[index]))
         return nodes
 
     def _count(self, rows: Ints) -> Floats:
@@ -92,8 +102,8 @@ class Grower:
         found, left = best_cuts(counts, self.ordered, prior)
         if not len(usable := np.flatnonzero(found[:, 2] > 1)):
             return False
-        prices = np.array([self._price(node, at, *found[at, 1:]) for at in usable.tolist()])
-        best = int(np.argmax(np.round(found[usable, 0] - prices, 6)))
+        penalties = np.array([self._penalty(node, at, *found[at, 1:]) for at in usable.tolist()])
+        best = int(np.argmax(np.round(found[usable, 0] - penalties, 6)))
         feature, choice = (
             int(usable[best]),
             math.log(len(usable) * (1 + (self.pairs and len(usable) > 1))),
@@ -102,7 +112,7 @@ class Grower:
         children = np.array([below, counts[feature].sum(axis=0) - below])
         cuts, score = (
             [(feature, left[feature])],
-            self._score(children, prior, prices[best] + choice),
+            self._score(children, prior, penalties[best] + choice),
         )
         if self.pairs and len(usable) > 1:
             leading = usable[np.argsort(-found[usable, 0].round(6), kind="stable")[:_PAIR_FEATURES]]
@@ -115,7 +125,7 @@ class Grower:
         node.gain = max(self._evidence(children, prior), 0)
         return True
 
-    def _price(self, node: Node, feature: int, taken: float, codes: float) -> float:
+    def _penalty(self, node: Node, feature: int, taken: float, codes: float) -> float:
         """The log of the number of cuts like this one on its feature."""
         if self.ordered[feature]:
             return math.log(min(codes - 1, _DISTINCT_CUTS) if node.depth else codes - 1)
@@ -126,9 +136,9 @@ class Grower:
             children.sum(axis=0, keepdims=True), prior
         )
 
-    def _score(self, children: Floats, prior: Prior, price: float) -> float:
+    def _score(self, children: Floats, prior: Prior, penalty: float) -> float:
         if self.min_gain is None:
-            return self._evidence(children, prior) - price
+            return self._evidence(children, prior) - penalty
         return self.target.gain(children, prior) - self.min_gain * (len(children) - 1)
 
     def _pair(
@@ -140,10 +150,10 @@ class Grower:
         gain, first, second, taken = best_pair(
             self.codes, sample, target.slots, target.amounts, features, quarter, prior
         )
-        price = math.log(len(features) * (len(features) - 1))
-        if gain <= price + math.log(PAIR_BINS):
+        penalty = math.log(len(features) * (len(features) - 1))
+        if gain <= penalty + math.log(PAIR_BINS):
             return None
-        sides, prices = {first: quarter[first] < taken, second: np.zeros(MISSING + 1, bool)}, {}
+        sides, penalties = {first: quarter[first] < taken, second: np.zeros(MISSING + 1, bool)}, {}
         for held, moved in ((first, second), (second, first), (first, second)):
             part = rows[sides[held][self.codes[rows, held]]]
             column = np.ascontiguousarray(self.codes[part, moved][:, None])
@@ -152,13 +162,13 @@ class Grower:
                 column, places, target.slots[part], target.amounts[part], target.sums
             )
             halves = np.array([below, counts[moved] - below])
-            prices[moved] = self._price(
+            penalties[moved] = self._penalty(
                 node, moved, *best_cut(halves, self.ordered[moved], prior, sides[moved])[1:]
             )
         children = np.array(
             [half[side].sum(axis=0) for half in halves for side in (sides[second], ~sides[second])]
         )
-        score = self._score(children, prior, price + sum(prices.values()))
+        score = self._score(children, prior, penalty + sum(penalties.values()))
         return score, [(first, sides[first]), (second, sides[second])], children
 
     def _completed(self, feature: int, left: Bools, counts: Floats) -> Cut:
@@ -190,7 +200,7 @@ def leaves_of(nodes: list[Node], codes: Ints) -> Ints:
             continue
         child = child_of(nodes[at].cuts, codes, rows)
         waiting += [
-            (nodes[at].first_child + own, rows[child == own])
-            for own in range(2 ** len(nodes[at].cuts))
+            (nodes[at].first_child + index, rows[child == index])
+            for index in range(2 ** len(nodes[at].cuts))
         ]
     return leaf

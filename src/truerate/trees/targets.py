@@ -58,7 +58,7 @@ class Classes:
 
 
 class Numbers:
-    """A node's value is (1, mean), of the target less its overall mean, in standard deviations."""
+    """A numeric target, standardised. A node's sums are (Σw, Σw·y), and its value is (1, mean)."""
 
     sums, weight_slots = 2, 1
 
@@ -83,10 +83,10 @@ class Numbers:
 
     def fit(self, sums: Floats, prior: Prior) -> float:
         """As for classes, with each mean normal about the node's."""
-        rows, misses = sums[:, 0], sums[:, 1] - sums[:, 0] * prior.mean[1]
+        rows, residuals = sums[:, 0], sums[:, 1] - sums[:, 0] * prior.mean[1]
         return float(
             (
-                prior.precision[1] * misses**2 / (rows + self.strength)
+                prior.precision[1] * residuals**2 / (rows + self.strength)
                 - np.log1p(rows / self.strength)
             ).sum()
             / 2

@@ -26,11 +26,11 @@ class Tree:
         min_gain: float | None = None,
         pairs: bool = True,
     ) -> None:
-        """`columns` are `plain`. Without `min_gain`, it grows by the evidence rule."""
+        """`columns` come from `binning.plain`. Without `min_gain`, cuts are judged by evidence."""
         depth = math.inf if max_depth is None else check_whole("max_depth", max_depth, 0)
         self._binnings = fit_binnings(names, columns, weights)
         codes = np.ascontiguousarray(encode(self._binnings, columns).T)
-        ordered = np.array([own.cuts is not None for own in self._binnings])
+        ordered = np.array([binning.cuts is not None for binning in self._binnings])
         self._nodes = Grower(codes, ordered, target, min_gain, pairs, depth).grow()
         self._predictions = target.predictions(np.array([node.value for node in self._nodes]))
         gains = np.zeros(len(columns))
@@ -69,8 +69,9 @@ class Tree:
                 for cut in node.cuts
             ]
             children = enumerate(product(*sides) if sides else (), node.first_child)
-            waiting += reversed([(child, " AND ".join(own)) for child, own in children])
+            waiting += reversed([(child, " AND ".join(rules)) for child, rules in children])
 
 
 def likeliest(classes: Sequence[object], chances: Floats) -> str:
+    """The most probable class with its probability, such as "crash 81.2%"."""
     return f"{classes[int(chances.argmax())]} {percent(chances.max())}"

@@ -1,0 +1,8 @@
+"""The extractors, which derive further features from a column's values. See `base.Extractor`."""
+
+from truerate.features.extractors.base import Extractor
+from truerate.features.extractors.clock import Clock
+
+EXTRACTORS: dict[str, Extractor] = {
+    "clock": Clock(),
+}
