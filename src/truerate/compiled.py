@@ -49,7 +49,16 @@ def subroutine(function: F) -> F:
 
     It counts no references to its arguments, so it can be handed many arrays in a hot loop.
     """
-    _OPTIONS[function] = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+    return _subroutine(function, forceinline=True)
+
+
+def rare_subroutine(function: F) -> F:
+    """A `subroutine` that is seldom reached. It stays a call, which keeps the hot loop small."""
+    return _subroutine(function, forceinline=False)
+
+
+def _subroutine(function: F, **options: Any) -> F:
+    _OPTIONS[function] = {"error_model": "numpy", "_nrt": False, **options}
     return cast(F, register_jitable(no_cfunc_wrapper=True, **_OPTIONS[function])(function))
 
 

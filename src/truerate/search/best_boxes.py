@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truerate.arrays import Floats, Ints
-from truerate.compiled import kernel, subroutine
+from truerate.compiled import kernel, rare_subroutine, subroutine
 from truerate.measures.base import ELEVATED
 from truerate.search.box_bounds import (
     Background,
@@ -95,7 +95,7 @@ def _subtract(values: Floats, upper: int, lower: int, out: Floats) -> None:
         out[at] = values[np.uint64(upper + at)] - values[np.uint64(lower + at)]
 
 
-@subroutine
+@rare_subroutine
 def _try_lists(
     table: _Table,
     criteria: Criteria,
@@ -204,7 +204,7 @@ def _between(upper: Floats, lower: Floats, low: int, high: int) -> tuple[float, 
     )
 
 
-@subroutine
+@rare_subroutine
 def _admitted(table: _Table, criteria: Criteria, box: _Box, evidence: float) -> bool:
     """Whether the box is significant, and fails clearly more than the rest of each parent."""
     if (
@@ -242,7 +242,7 @@ def _parent_sums(table: _Table, box: _Box, dropped: int) -> tuple[float, float]:
     return failures, rows
 
 
-@subroutine
+@rare_subroutine
 def _record(slot: Floats, table: _Table, criteria: Criteria, box: _Box, evidence: float) -> None:
     for axis in range(3):
         slot[axis] = box.options[axis] - table.options.starts[table.axes[axis]]
@@ -252,7 +252,7 @@ def _record(slot: Floats, table: _Table, criteria: Criteria, box: _Box, evidence
     )
 
 
-@subroutine
+@rare_subroutine
 def _weakest_slot(severe: Floats, weakest: int) -> int:
     """The slot with the lowest smoothed rate; in a tie, `weakest` stays."""
     for slot in range(len(severe)):
