@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from truerate.analyses.groups.rates_result import GroupRates as GroupRates
     from truerate.analyses.segments.find import find_segments as find_segments
     from truerate.analyses.segments.find import find_weak_spots as find_weak_spots
-    from truerate.analyses.segments.result import Segment as Segment
     from truerate.analyses.segments.result import Segments as Segments
     from truerate.analyses.shares.estimate import adjusted_count as adjusted_count
     from truerate.analyses.shares.estimate import estimate_share as estimate_share
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from truerate.analyses.tree import describe_tree as describe_tree
     from truerate.data.files.read import read as read
     from truerate.data.files.read import scan as scan
+    from truerate.search.segment import Segment as Segment
     from truerate.stats.good_turing import good_turing as good_turing
     from truerate.stats.smoothing import smooth_rate as smooth_rate
 
@@ -45,7 +45,7 @@ _HOMES = {
     "GroupRates": "analyses.groups.rates_result",
     "find_segments": "analyses.segments.find",
     "find_weak_spots": "analyses.segments.find",
-    "Segment": "analyses.segments.result",
+    "Segment": "search.segment",
     "Segments": "analyses.segments.result",
     "adjusted_count": "analyses.shares.estimate",
     "estimate_share": "analyses.shares.estimate",

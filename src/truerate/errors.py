@@ -56,25 +56,6 @@ def check_positive(name: str, value: object) -> float:
     return number
 
 
-def check_one_measure(
-    failure: object, mean: object, mix: object, baseline: object, **of_failures: object
-) -> float | None:
-    """That the arguments fit one measure. Gives the baseline, checked for that measure."""
-    measures = {"failure": failure, "mean": mean, "mix": mix}
-    if len(given := [name for name, own in measures.items() if own is not None]) > 1:
-        raise InputError(f"give only one of failure, mean and mix; got {listing(given)}")
-    if not given:
-        raise InputError(
-            "failure is missing; name a yes/no column or give a SQL condition, or use mean or mix"
-        )
-    unfit = {} if failure is not None else of_failures | ({"baseline": baseline} if mix else {})
-    if extra := [name for name, own in unfit.items() if own is not None]:
-        raise InputError(f"{listing(extra)} does not go with {given[0]}")
-    if baseline is None:
-        return None
-    return (check_number if failure is None else check_fraction)("baseline", baseline)
-
-
 def check_strength(value: object, name: str = "strength") -> float | None:
     """A strength in rows, or None for "auto"."""
     if isinstance(value, str) and value == "auto":

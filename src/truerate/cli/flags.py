@@ -17,6 +17,12 @@ Failure = Annotated[
 Count = Annotated[
     str | None, Option(help="For rows that are totals: the column of cases. --failure counts too.")
 ]
+Exposure = Annotated[
+    str | None, Option(help="A number such as metres or years: rates are failures per unit of it.")
+]
+Expected = Annotated[
+    str | None, Option(help="Each row's expected chance, count or value, such as a forecast.")
+]
 Mean = Annotated[
     str | None, Option(help="In place of --failure: a number, to see where it is high.")
 ]
@@ -67,13 +73,15 @@ _LISTS = ("by", "categorical", "columns", "exclude", "metrics", "mix", "score", 
 
 def keywords(given: dict[str, Any]) -> dict[str, Any]:
     """A command's flags as the keyword arguments of the function that it calls."""
-    return {name: _value(name, own) for name, own in given.items()}
+    return {name: _value(name, value) for name, value in given.items()}
 
 
 def _value(name: str, given: Any) -> Any:
     if name in _LISTS and given is not None:
         return [
-            own.strip() if name == "metrics" else own for own in given.split(",") if own.strip()
+            value.strip() if name == "metrics" else value
+            for value in given.split(",")
+            if value.strip()
         ]
     if name.endswith("strength"):
         # The library says what is wrong with anything that is no number.

@@ -16,7 +16,7 @@ from truerate.outcomes.observations import Observations
 
 
 class Placed(NamedTuple):
-    """One batch."""
+    """One batch: the measure's numbers, with shape (numbers, rows), and each row's part."""
 
     values: Floats
     part: Ints
@@ -55,9 +55,11 @@ class Parts:
             parts = find_groups(observed.tables(columns), columns, "by with unit")
             keys = Table.of(parts.keys)
             owner = grouping.place(keys).astype(np.int64)
-            loose = np.logical_and.reduce([keys.column(own).is_null().to_numpy() for own in unit])
+            loose = np.logical_and.reduce(
+                [keys.column(column).is_null().to_numpy() for column in unit]
+            )
         rows = observed.batches(parts.columns or ())
-        batches = rows.map(lambda own: Placed(own.values, parts.place(own.table)))
+        batches = rows.map(lambda batch: Placed(batch.values, parts.place(batch.table)))
         return cls(batches, grouping.size, owner, loose)
 
     def __len__(self) -> int:
@@ -73,7 +75,9 @@ class Parts:
 
         def job(rows: Placed) -> Floats:
             part = rows.part.astype(np.intp)
-            return np.array([np.bincount(part, own, size) for own in amounts(rows)], np.float64)
+            return np.array(
+                [np.bincount(part, amount, size) for amount in amounts(rows)], np.float64
+            )
 
         return self.batches.sum(job)
 
@@ -94,11 +98,13 @@ class Parts:
 
     def moments(self, number: Callable[[Placed], Floats]) -> Moments:
         """Two passes. The second, about the means, keeps all the digits."""
-        part_rows, rough, below = self.sums(lambda rows: (None, own := number(rows), own < 0))
+        part_rows, rough, below = self.sums(lambda rows: (None, value := number(rows), value < 0))
         rows = self.merged(part_rows)
         centres = self.merged(rough) / rows
         by_part = centres[self.owner]
-        totals, squares = self.sums(lambda rows: (own := number(rows) - by_part[rows.part], own**2))
+        totals, squares = self.sums(
+            lambda rows: (miss := number(rows) - by_part[rows.part], miss**2)
+        )
         means, squares = centres + self.merged(totals) / rows, self.merged(squares)
         totals -= part_rows * (means - centres)[self.owner]
         mean = float(means[0] + (means - means[0]) @ rows / rows.sum())

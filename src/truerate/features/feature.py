@@ -17,7 +17,7 @@ from truerate.arrays import Floats, Ints, read_only
 from truerate.compiled import kernel
 from truerate.features import phrases
 from truerate.features.cuts import Cuts
-from truerate.features.phrases import Phrase as Phrase
+from truerate.features.phrases import Phrase
 from truerate.features.readings import Kind
 
 Spans = tuple[tuple[int, int], ...]

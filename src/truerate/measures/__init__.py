@@ -1,1 +1,2 @@
-"""What a search looks for. A new kind of search is one more `Measure`."""
+"""What is counted, and what the counts mean. `registry` lists the measures that users can ask
+for."""

@@ -14,8 +14,10 @@ from truerate.stats.smoothing import shrink, smoothed_variance
 
 
 class Groups:
+    """Smooths a rate or a mean of given groups toward a prior whose strength is fitted to them."""
+
     def __init__(self, parts: Parts, strength: float | None) -> None:
-        self.parts, self.size, self.merged, self._given = (
+        self.parts, self.size, self.merged, self.given = (
             parts,
             parts.groups,
             parts.merged,
@@ -45,41 +47,44 @@ class Groups:
         prior: float,
         effects: Floats,
         confidence: float = 0.95,
+        row_trials: float = 1.0,
     ) -> Figures:
-        """From the groups' counts."""
+        """From the groups' `k` failures in `n` trials, of which a typical row has `row_trials`."""
         fitted = fit_rate_strength(k / effects, n / effects, prior)
-        used, wary = self._choose(name, fitted, n, effects)
+        used, wary = self._choose(name, fitted, n, effects, row_trials)
         bounds = rate_bounds(k / effects, n / effects, prior, wary, confidence)
         return around(divided(k, n), shrink(k, n, prior, used), *bounds)
 
     def spread(
-        self, number: Callable[[Placed], Floats], own: Moments, strength: float | None
+        self, number: Callable[[Placed], Floats], moments: Moments, strength: float | None
     ) -> Figures:
         """The standard deviation about each group's own mean, with a strength of its own."""
-        self.mean("bias", own)
-        rows, owner = self.merged(own.rows), self.parts.owner
+        self.mean("bias", moments)
+        rows, owner = self.merged(moments.rows), self.parts.owner
         # A group's own mean takes one row's worth of its spread.
-        centres, factors = own.means[owner], (rows / (rows - 1).clip(1))[owner]
+        centres, factors = moments.means[owner], (rows / (rows - 1).clip(1))[owner]
         unbiased = self.parts.moments(
             lambda rows: (number(rows) - centres[rows.part]) ** 2 * factors[rows.part]
         )
-        within = float(own.squares.sum() / max((rows - 1).sum(), 1))
-        given, self._given = self._given, self._given if strength is None else strength
+        within = float(moments.squares.sum() / max((rows - 1).sum(), 1))
+        given, self.given = self.given, self.given if strength is None else strength
         variance = self.mean("std", unbiased, within, lost=1)
-        self._given = given
+        self.given = given
         strengths = self.strengths["bias"], self.strengths["std"]
         smoothed = smoothed_variance(
-            own.squares, rows, own.means - own.mean, own.variance, *strengths
+            moments.squares, rows, moments.means - moments.mean, moments.variance, *strengths
         )
-        return around(*np.sqrt([own.squares / rows, smoothed, variance.low, variance.high]))
+        return around(*np.sqrt([moments.squares / rows, smoothed, variance.low, variance.high]))
 
-    def mean(self, name: str, own: Moments, prior: float | None = None, lost: int = 0) -> Figures:
-        prior, rows = own.mean if prior is None else prior, self.merged(own.rows)
-        offsets, freedom = own.means - prior, rows - 1
-        usual = float(own.squares.sum() / freedom.sum() if freedom.any() else own.variance)
+    def mean(
+        self, name: str, moments: Moments, prior: float | None = None, lost: int = 0
+    ) -> Figures:
+        prior, rows = moments.mean if prior is None else prior, self.merged(moments.rows)
+        offsets, freedom = moments.means - prior, rows - 1
+        usual = float(moments.squares.sum() / freedom.sum() if freedom.any() else moments.variance)
         # A few rows say little of their own variance, least of all under a heavy tail.
-        variance = shrink(own.squares, freedom, usual if rows.sum() > 1 else np.nan, 8.0)
-        effects = self.effects(own.totals, own.rows, variance)
+        variance = shrink(moments.squares, freedom, usual if rows.sum() > 1 else np.nan, 8.0)
+        effects = self.effects(moments.totals, moments.rows, variance)
         independent = (rows - lost) / effects
         used, wary = self._choose(
             name, fit_mean_strength(offsets, independent, usual), rows, effects
@@ -89,19 +94,21 @@ class Groups:
             divided(variance, independent + wary)
         )
         low, high = centre - reach, centre + reach
-        if not own.negative:
+        if not moments.negative:
             # A number that cannot be negative is skewed, and so is what is known of its mean.
             high = np.maximum(high, centre * np.exp(divided(reach, centre).clip(0, 2)))
             low = low.clip(0)
         smoothed = prior + shrink(offsets * rows, rows, 0.0, used)
-        return around(own.means, smoothed, low, np.where(np.isnan(high), centre + reach, high))
+        return around(moments.means, smoothed, low, np.where(np.isnan(high), centre + reach, high))
 
     def _choose(
-        self, name: str, fitted: Strength, rows: Floats, effects: Floats
+        self, name: str, fitted: Strength, trials: Floats, effects: Floats, row_trials: float = 1.0
     ) -> tuple[float, float]:
-        """The strength to smooth with, in rows, and the one for intervals, in independent rows."""
-        typical = float(rows.sum() / max((rows / effects).sum(), 1e-300)) or 1.0
-        used = self.strengths[name] = fitted.best * typical if self._given is None else self._given
+        """The strength to smooth with, in trials, and the one for intervals, in independent
+        ones."""
+        typical = float(trials.sum() / max((trials / effects).sum(), 1e-300)) or 1.0
+        used = fitted.best * typical if self.given is None else self.given * row_trials
+        self.strengths[name] = used / row_trials
         return used, min(used / typical, fitted.weakest)
 
 

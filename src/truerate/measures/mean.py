@@ -1,23 +1,31 @@
-"""The mean of a number, and the metrics that are one: log loss and the errors of a regression.
+"""The mean of a number.
 
 Heavy tails make a plain test of means find segments in noise. So rows are screened and tested on a
 bounded score of their rank, and the mean itself only has to agree.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import special
 
 from truerate.arrays import Amounts, Floats
 from truerate.batches.base import Batches
+from truerate.errors import check_number
 from truerate.features.cuts import cut_numbers, landmarks
 from truerate.features.feature import bin_numbers
 from truerate.features.sketch import Sketch
-from truerate.measures.base import Counted, Measure, Screen, every_row, search_strength, tails
-from truerate.stats.smoothing import shrink, smoothed_variance
+from truerate.measures.base import Aims, Counted, OutcomeMeasure, every_row, search_strength, tails
+from truerate.measures.empirical_bayes import Groups
+from truerate.measures.estimate import Estimate, GroupEstimates, Totals
+from truerate.measures.screen import Screen
+from truerate.measures.wording import Wording
+from truerate.outcomes.numbers import NumberInput, observe_numbers
+from truerate.outcomes.observations import Observations, Scope
+from truerate.stats.smoothing import shrink
 from truerate.stats.tilting import Tilts
 
 Direction = Literal["high", "low", "both"]
@@ -36,21 +44,54 @@ Number = Callable[[Floats], Floats]
 """From a batch's values, each row's number."""
 
 
-class Mean(Measure):
+class Mean(OutcomeMeasure):
+    requires: ClassVar[tuple[str, ...]] = ("mean",)
+    accepts: ClassVar[tuple[str, ...]] = ("baseline",)
+
     def __init__(
-        self,
-        name: str,
-        rows: Batches[Floats],
-        number: Number,
-        direction: Direction,
-        baseline: float | None,
-        strength: float | None,
+        self, name: str, wording: Wording, number: Number, aims: Aims, two_sided: bool = False
     ) -> None:
-        self.name, self._direction, self._number = name, direction, number
-        sketch, total = rows.map(number).sum(lambda own: (Sketch.of(own), float(own.sum())))
+        """A `two_sided` search seeks both high and low means."""
+        self.name, self.wording, self.aims, self._number = name, wording, aims, number
+        self._direction: Direction = "both" if two_sided else "low" if aims.lowest else "high"
+
+    @classmethod
+    def read(
+        cls, scope: Scope, inputs: Mapping[str, Any], aims: Aims
+    ) -> tuple["Mean", Observations]:
+        if aims.baseline is not None:
+            check_number("baseline", aims.baseline)
+        given = NumberInput(scope.data, inputs["mean"], "mean")
+        wording = Wording("mean", subject=f"mean {given.words}")
+        return cls("mean", wording, itemgetter(0), aims), observe_numbers(scope, [given])
+
+    def estimate_groups(self, groups: Groups) -> GroupEstimates:
+        number = self._number
+        moments = groups.parts.moments(lambda rows: number(rows.values))
+        figures, rows = (
+            groups.mean(self.name, moments, self.aims.baseline),
+            groups.merged(moments.rows),
+        )
+        return GroupEstimates(
+            Totals(round(rows.sum())),
+            moments.mean,
+            groups.strengths[self.name],
+            {"rows": rows} | figures._asdict(),
+            figures.smoothed,
+        )
+
+    def _set_overall(self, mean: float) -> None:
+        self.overall = mean
+
+    def prepare(self, rows: Batches[Floats]) -> None:
+        number, direction, (baseline, strength, _) = self._number, self._direction, self.aims
+        sketch, total = rows.map(number).sum(
+            lambda numbers: (Sketch.of(numbers), float(numbers.sum()))
+        )
         distinct, times, size = sketch.values, sketch.rows, float(sketch.rows.sum())
         self._range = distinct[0], sketch.largest
-        self.overall = self._mean = float(np.clip(total / size, *self._range))
+        self._mean = float(np.clip(total / size, *self._range))
+        self._set_overall(self._mean)
         self._prior = self._mean if baseline is None else baseline
         self._baseline, self.strength = baseline is not None, search_strength(strength, size)
         self.screens, self.totals = (), np.array([size])
@@ -65,17 +106,18 @@ class Mean(Measure):
         ends = np.searchsorted(np.cumsum(times), np.array([_TAIL, 1 - _TAIL]) * size)
         # A number that is nearly always the same, such as 0, is all in its tail.
         self._caps = tuple(distinct[ends]) if ends[0] < ends[1] else self._range
-        self.totals = totals = self._totals(rows)
+        self.totals = totals = self.sum_rows(rows)
         rate = totals[_SCORE] / size
         if (variance := totals[_SCORE_SQUARE] / size - rate**2) > 0:
             flips = (False, True) if direction == "both" else (False,)
             trials = rate * (1 - rate) / variance
             self.screens = tuple(
-                Screen.of(totals, 0, 1, own, self.strength, trials) for own in flips
+                Screen.of(totals, 0, 1, flipped, self.strength, trials) for flipped in flips
             )
             seen = shares > 0
             self._tilts = {
-                own: Tilts(1 - levels[seen] if own else levels[seen], shares[seen]) for own in flips
+                flipped: Tilts(1 - levels[seen] if flipped else levels[seen], shares[seen])
+                for flipped in flips
             }
 
     def adds(self, values: Floats) -> Sequence[Amounts]:
@@ -88,7 +130,7 @@ class Mean(Measure):
         return -1 if screen.flipped or self._direction == "low" else 1
 
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
-        counts = [own / screen.trials for part in (sums, pool) for own in screen.pair(part)]
+        counts = [count / screen.trials for part in (sums, pool) for count in screen.pair(part)]
         p_values = [math.exp(-self._tilts[screen.flipped].log_likelihood_ratio(*counts))]
         if self._direction == "both":
             # Errors that are merely more spread out have many extreme scores, but no bias.
@@ -105,11 +147,11 @@ class Mean(Measure):
         beyond = sign * (self._mean_and_error(counted)[0] - self._prior) > 0
         return bool(beyond and sign * z >= _AGREES * math.sqrt(counted.effect))
 
-    def severity(self, figures: dict[str, Any]) -> float:
-        away = float(figures["smoothed"] - self.overall)
+    def severity(self, estimate: Estimate) -> float:
+        away = float(estimate.smoothed - self.overall)
         return {"high": away, "low": -away, "both": abs(away)}[self._direction]
 
-    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
+    def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:
         rows = float(counted.sums[_ROWS])
         mean, error = self._mean_and_error(counted)
         below, above = tails(tail_probability, self._sign(screen) > 0)
@@ -118,13 +160,14 @@ class Mean(Measure):
             mean + error * special.stdtrit(freedom, below),
             mean - error * special.stdtrit(freedom, above),
         )
-        return {
-            "value": mean,
-            "low": float(max(low, self._range[0])),
-            "high": float(min(high, self._range[1])),
-            "smoothed": float(shrink(mean * rows, rows, self._prior, self.strength)),
-            "excess": (mean - self._prior) * rows,
-        }
+        return Estimate(
+            rows=round(rows),
+            value=mean,
+            low=float(max(low, self._range[0])),
+            high=float(min(high, self._range[1])),
+            smoothed=float(shrink(mean * rows, rows, self._prior, self.strength)),
+            excess=(mean - self._prior) * rows,
+        )
 
     def _mean_and_error(self, counted: Counted) -> tuple[float, float]:
         """A few rows may not have met the tail yet, so their variance leans on the overall one."""
@@ -139,78 +182,12 @@ class Mean(Measure):
         """Welch's statistic."""
         if min(sums[_ROWS], others[_ROWS]) < 1:
             return 0.0
-        means = [own[value] / own[_ROWS] for own in (sums, others)]
+        means = [side[value] / side[_ROWS] for side in (sums, others)]
         variance = sum(
-            max(own[square] / own[_ROWS] - mean**2, 0) / max(own[_ROWS] - 1, 1)
-            for own, mean in zip((sums, others), means, strict=True)
+            max(side[square] / side[_ROWS] - mean**2, 0) / max(side[_ROWS] - 1, 1)
+            for side, mean in zip((sums, others), means, strict=True)
         )
         return float((means[0] - means[1]) / math.sqrt(variance + 1e-300))
-
-
-class Root(Mean):
-    """The square root of a mean of squares: RMSE."""
-
-    def __init__(
-        self,
-        name: str,
-        rows: Batches[Floats],
-        number: Number,
-        direction: Direction,
-        baseline: float | None,
-        strength: float | None,
-    ) -> None:
-        super().__init__(
-            name, rows, lambda own: number(own) ** 2, direction, baseline and baseline**2, strength
-        )
-        self.overall = math.sqrt(self.overall)
-
-    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
-        squares = super().figures(counted, screen, tail_probability)
-        return {key: math.sqrt(own) for key, own in squares.items() if key != "excess"}
-
-
-class Spread(Root):
-    """The standard deviation, about each segment's own mean."""
-
-    def __init__(
-        self,
-        name: str,
-        rows: Batches[Floats],
-        number: Number,
-        direction: Direction,
-        baseline: float | None,
-        strength: float | None,
-    ) -> None:
-        total, size = rows.map(number).sum(lambda own: (float(own.sum()), len(own)))
-        # Its last digits depend on the order of the rows, and would move rows between bins.
-        centre = float(f"{total / size:.10g}")
-        self._centred: Number = lambda own: number(own) - centre
-        super().__init__(name, rows, self._centred, direction, baseline, strength)
-
-    def adds(self, values: Floats) -> Sequence[Amounts]:
-        *sums, ones = super().adds(values)
-        return [*sums, self._centred(values), ones]
-
-    def confirms(self, counted: Counted, screen: Screen) -> bool:
-        """A segment whose errors are all shifted is far from the overall mean, but not spread."""
-        figures, usual = self.figures(counted, screen, 0.025), math.sqrt(self._prior)
-        shifted = self._offset(counted) ** 2 > 0.1 * abs(figures["value"] ** 2 - self._prior)
-        clear = figures["low"] > usual if self._sign(screen) > 0 else figures["high"] < usual
-        return super().confirms(counted, screen) and (clear or not shifted)
-
-    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
-        offset, rows = self._offset(counted), float(counted.sums[_ROWS])
-        around_all = super().figures(counted, screen, tail_probability)
-        figures = {key: math.sqrt(max(own**2 - offset**2, 0)) for key, own in around_all.items()}
-        squares = figures["value"] ** 2 * rows
-        variance = smoothed_variance(
-            squares, rows, offset, self._prior, self.strength, self.strength
-        )
-        return figures | {"smoothed": math.sqrt(variance)}
-
-    @staticmethod
-    def _offset(counted: Counted) -> float:
-        return float(counted.sums[-2] / counted.sums[-1])
 
 
 def _rank_scores(shares: Floats, direction: Direction) -> Floats:

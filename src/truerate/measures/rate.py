@@ -1,76 +1,106 @@
-"""A failure rate, or a model metric that is one minus such a rate."""
+"""The share of the cases that fail."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from truerate.arrays import Amounts, Floats
-from truerate.batches.base import Batches
-from truerate.measures.base import Aims, Counted, Measure, Screen, every_row, search_strength, tails
+from truerate.errors import check_fraction
+from truerate.measures.base import Aims, Counted, OutcomeMeasure, search_strength, tails
+from truerate.measures.empirical_bayes import Groups
+from truerate.measures.estimate import Estimate, GroupEstimates, Totals
+from truerate.measures.screen import Screen
+from truerate.measures.wording import Wording
+from truerate.outcomes.failures import observe_failures
+from truerate.outcomes.observations import Observations, Scope
+from truerate.report.view import counted, rough_percent
 from truerate.stats.binomial import exact_bounds
 from truerate.stats.smoothing import shrink
 
 
-class Rate(Measure):
-    def __init__(
-        self,
-        totals: Floats,
-        baseline: float | None,
-        strength: float | None,
-        lowest: bool,
-        metric: str | None = None,
-    ) -> None:
-        """The sums are the failures and the cases that they are among, and then the rows if those
-        differ. A `metric` is the share of the cases that do not fail."""
-        self.name, self.totals, self._lowest = metric or "rate", totals, lowest
-        self.strength = search_strength(strength, totals[1])
+@dataclass(frozen=True)
+class RateWording(Wording):
+    noun: str = "rate"
+    in_percent: bool = True
+
+    def summary(self, totals: Totals, overall: Any) -> str:
+        failures, rows = counted(totals.failures or 0, "failure"), counted(totals.rows, "row")
+        return f"{failures} in {rows}: {self.show(overall)} overall"
+
+    def headline(
+        self, listed: int, first: Estimate, covered: Totals, totals: Totals, overall: Any
+    ) -> str:
+        verb = ("holds" if listed == 1 else "hold") + (" only" if self.lowest else "")
+        failures = rough_percent((covered.failures or 0) / (totals.failures or 1))
+        rows = rough_percent(covered.rows / totals.rows)
+        return (
+            f"{counted(listed, 'segment')} {verb} {failures} of the failures in {rows} of the rows."
+        )
+
+    def why_nothing(self, totals: Totals) -> str:
+        return {0: "there are no failures", totals.rows: "every row fails"}.get(
+            totals.failures or 0, ""
+        )
+
+
+class Rate(OutcomeMeasure):
+    """A row's numbers, and its sums, are its failures and the cases that they are among."""
+
+    name = "rate"
+    requires, accepts = ("failure",), ("count", "baseline", "labelled")
+
+    def __init__(self, totals: Floats, aims: Aims) -> None:
+        self.totals, self.aims, self.wording = totals, aims, RateWording(lowest=aims.lowest)
+        self.strength = search_strength(aims.strength, totals[1])
         plain = Screen.of(totals, 0, 1, False, self.strength)
-        self.overall = self._shown(plain.prior) if totals[1] else math.nan
-        self._prior = plain.prior if baseline is None else self._shown(baseline)
-        prior = 1 - self._prior if lowest else self._prior
-        total = plain.total if baseline is None else math.inf
-        sought = replace(plain, flipped=lowest, prior=prior, total=total)
-        self.screens, self.outcome = ((sought,), plain) if plain.varies else ((), None)
+        self.overall = plain.prior if totals[1] else math.nan
+        self.prior = plain.prior if aims.baseline is None else aims.baseline
+        sought = Screen.of(totals, 0, 1, aims.lowest, self.strength)
+        if plain.varies:
+            self.screens = (sought if aims.baseline is None else sought.against(self.prior),)
+            self.outcome = plain
+
+    @classmethod
+    def read(
+        cls, scope: Scope, inputs: Mapping[str, Any], aims: Aims
+    ) -> tuple["Rate", Observations]:
+        if aims.baseline is not None:
+            check_fraction("baseline", aims.baseline)
+        observed = observe_failures(scope, inputs["failure"], inputs["count"])
+        return cls(observed.census.totals, aims), observed
 
     def adds(self, values: Floats) -> Sequence[Amounts]:
         return list(values)
 
-    def _shown(self, rate: float) -> float:
-        """A failure rate as the measure's value, or the other way round."""
-        return rate if self.name == "rate" else 1 - rate
+    def add_up(self, sums: Floats) -> Totals:
+        return Totals(round(sums[-1]), round(sums[0]))
 
-    def severity(self, figures: dict[str, Any]) -> float:
-        return float(self._shown(figures["smoothed"]) * (-1 if self._lowest else 1))
+    def severity(self, estimate: Estimate) -> float:
+        return -estimate.smoothed if self.aims.lowest else estimate.smoothed
 
-    def figures(self, counted: Counted, screen: Screen, tail_probability: float) -> dict[str, Any]:
+    def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:
         failures, cases = map(float, counted.sums[:2])
         independent = failures / counted.effect, cases / counted.effect
-        bounds = exact_bounds(*independent, *tails(tail_probability, not screen.flipped))
-        low, high = sorted(map(self._shown, bounds))
-        return {
-            "value": self._shown(failures / cases),
-            "low": low,
-            "high": high,
-            "smoothed": self._shown(float(shrink(failures, cases, self._prior, self.strength))),
-            "failures": round(failures),
-            "excess": failures - cases * self._prior,
-        }
+        low, high = exact_bounds(*independent, *tails(tail_probability, not screen.flipped))
+        return Estimate(
+            rows=round(counted.sums[-1]),
+            value=failures / cases,
+            low=low,
+            high=high,
+            smoothed=float(shrink(failures, cases, self.prior, self.strength)),
+            failures=round(failures),
+            excess=failures - cases * self.prior,
+        )
 
-
-class LabelRate(Rate):
-    """Accuracy; or the recall, precision, specificity or NPV of the class `of`."""
-
-    def __init__(self, metric: str, rows: Batches[Floats], of: int | None, options: Aims) -> None:
-        self._metric, self._of = metric, of
-        super().__init__(self._totals(rows), *options, metric)
-
-    def adds(self, values: Floats) -> Sequence[Amounts]:
-        truth, predicted = values[:2]
-        if self._metric == "accuracy":
-            return truth != predicted, every_row(values)
-        true, called = truth == self._of, predicted == self._of
-        among = {"recall": true, "precision": called, "specificity": ~true, "npv": ~called}[
-            self._metric
-        ]
-        return among & (true != called), among, every_row(values)
+    def estimate_groups(self, groups: Groups) -> GroupEstimates:
+        failures, cases = groups.parts.sums(lambda rows: rows.values)
+        figures = groups.rate(self.name, failures, cases, self.prior)
+        counts = {"rows": groups.merged(cases), "failures": groups.merged(failures)}
+        return GroupEstimates(
+            self.add_up(self.totals),
+            self.overall,
+            groups.strengths[self.name],
+            counts | figures._asdict(),
+            figures.smoothed,
+        )

@@ -1,4 +1,4 @@
-"""Catches ways of naming the failure that would pass for a rate of 0% or 100%."""
+"""Refuses ways of naming the failure that would pass for a rate of 0% or 100%."""
 
 import re
 
@@ -10,8 +10,8 @@ from truerate.notes import note
 from truerate.outcomes.observations import Observations
 
 
-def check_slips(found: Observations, failure: str, given: PerRow, are_totals: bool) -> None:
-    failures, cases = found.census.totals
+def check_failure(found: Observations, failure: str, given: PerRow, are_totals: bool) -> None:
+    failures, cases = found.census.totals[:2]
     if given.is_condition and not failures:
         _check_spelling(found, failure)
     if failures == cases and found.census.left_out and not are_totals:
@@ -38,15 +38,15 @@ def _check_spelling(found: Observations, condition: str) -> None:
     def held(table: Table) -> set[str]:
         series = (unnamed(table.column(name)) for name in columns)
         return {
-            own
+            value
             for text in series
             if is_text(text.dtype)
-            for own in text.drop_nulls().unique(maintain_order=True).head(1000)
+            for value in text.drop_nulls().unique(maintain_order=True).head(1000)
         }
 
     values = found.tables(()).sum(held, enough=bool)
     for text in sorted(texts - values):
-        if alike := sorted(own for own in values if loosely(own) == loosely(text)):
+        if alike := sorted(value for value in values if loosely(value) == loosely(text)):
             raise InputError(
                 f"failure: no row has {text!r}, but some have {alike[0]!r}; text must match exactly"
             )

@@ -16,7 +16,7 @@ from truerate.errors import InputError, listing
 
 @dataclass(frozen=True)
 class Observed:
-    """One batch."""
+    """One batch of the analysed rows, with the numbers that a measure reads from each."""
 
     table: Table
     values: Floats
@@ -26,14 +26,24 @@ class Observed:
     null_conditions: Bools | None = None
     spellings: frozenset[str] = frozenset()
     """Of a yes/no column of text. Each batch's may pass where all together do not."""
+    are_counts: bool = False
+    """Whether each row counts its failures among its cases, so that it has a rate of its batch."""
 
 
 class Census(NamedTuple):
+    """What a first pass over the analysed rows found. It adds up over batches."""
+
     rows: int
     left_out: int
     null_conditions: int
     totals: Floats
+    """Of each of the rows' numbers."""
     spellings: frozenset[str]
+    batches_of_counts: int
+
+    @property
+    def rows_are_counts(self) -> bool:
+        return self.batches_of_counts > 0
 
 
 class Scope:
@@ -79,7 +89,7 @@ class Observations:
         self.data, self.set_aside = scope.data, set_aside
         self._scope, self._selected, self._observe = scope, selected, observe
         self._first = self._completed(())
-        if (census := self._first.total(lambda own: own[1])) is None:
+        if (census := self._first.total(lambda pair: pair[1])) is None:
             raise scope.no_rows()
         if not census.rows:
             named = listing(set_aside) or "failure"
@@ -89,14 +99,14 @@ class Observations:
     def batches(self, columns: Iterable[str] = ()) -> Batches[Observed]:
         """Their tables hold these further columns."""
         completed = self._first if self._first.whole else self._completed(columns)
-        return completed.map(lambda own: own[0] if own[1].rows else None)
+        return completed.map(lambda pair: pair[0] if pair[1].rows else None)
 
     def tables(self, columns: Iterable[str]) -> Batches[Table]:
-        return self.batches(columns).map(lambda own: own.table)
+        return self.batches(columns).map(lambda batch: batch.table)
 
     @property
     def values(self) -> Batches[Floats]:
-        return self.batches().map(lambda own: own.values)
+        return self.batches().map(lambda batch: batch.values)
 
     def _completed(self, columns: Iterable[str]) -> Batches[tuple[Observed, Census]]:
         tables, observe = (
@@ -106,16 +116,23 @@ class Observations:
         return tables.map(lambda table: _complete(observe(table)))
 
 
-def _complete(own: Observed) -> tuple[Observed, Census]:
+def _complete(batch: Observed) -> tuple[Observed, Census]:
     """Only the rows that have every number."""
-    keep = np.asarray(~np.isnan(own.values).any(axis=0))
+    keep = np.asarray(~np.isnan(batch.values).any(axis=0))
     left_out = len(keep) - np.count_nonzero(keep)
-    nulls = 0 if own.null_conditions is None else np.count_nonzero(own.null_conditions & keep)
-    if own.weights is not None:
-        keep &= own.weights > 0
+    nulls = 0 if batch.null_conditions is None else np.count_nonzero(batch.null_conditions & keep)
+    if batch.weights is not None:
+        keep &= batch.weights > 0
     if not keep.all():
-        weights = None if own.weights is None else own.weights[keep]
-        values = own.values.compress(keep, axis=1)
-        own = replace(own, table=own.table.filter(keep), values=values, weights=weights)
-    totals = own.values.sum(axis=1)
-    return own, Census(own.table.height, int(left_out), int(nulls), totals, own.spellings)
+        weights = None if batch.weights is None else batch.weights[keep]
+        values = batch.values.compress(keep, axis=1)
+        batch = replace(batch, table=batch.table.filter(keep), values=values, weights=weights)
+    totals = batch.values.sum(axis=1)
+    return batch, Census(
+        batch.table.height,
+        int(left_out),
+        int(nulls),
+        totals,
+        batch.spellings,
+        int(batch.are_counts),
+    )

@@ -23,7 +23,7 @@ P = ParamSpec("P")
 R = TypeVar("R", bound="Result")
 
 _TABLES = ("data", "new", "labelled", "reference", "current")
-_PER_ROW = ("failure", "mean", "truth", "prediction")
+_PER_ROW = ("failure", "mean", "exposure", "expected", "truth", "prediction")
 
 
 def optional() -> Any:
@@ -156,7 +156,7 @@ def skipped_notes(skipped: Mapping[str, str], opening: str = "Not searched") -> 
 def row_notes(left_out: int, null_conditions: int) -> list[str]:
     notes = []
     if left_out:
-        notes.append(f"Left out: {counted(left_out, 'row')} with a missing value.")
+        notes.append(f"Left out: {counted(left_out, 'row')} without a usable value.")
     if null_conditions:
         notes.append(
             f"The condition was NULL in {counted(null_conditions, 'row')}; that is no failure."

@@ -17,7 +17,7 @@ import numpy as np
 
 from truerate.arrays import Floats, Ints
 from truerate.compiled import kernel, rare_subroutine, subroutine
-from truerate.measures.base import ELEVATED
+from truerate.measures.screen import ELEVATED
 from truerate.search.box_bounds import (
     Background,
     box_bound,

@@ -34,10 +34,10 @@ class Coded:
         measure: Measure,
         units: Grouping | None = None,
     ) -> "Coded":
-        def code(own: Observed) -> tuple[Table, Batch]:
-            keys = {"cell": measure.cell(own.values)} if measure.cells else {}
-            keys |= {"unit": units.place(own.table)} if units else {}
-            return own.table, Batch(coding.codes(own.table), measure.adds(own.values), keys)
+        def code(batch: Observed) -> tuple[Table, Batch]:
+            keys = {"cell": measure.cell(batch.values)} if measure.cells else {}
+            keys |= {"unit": units.place(batch.table)} if units else {}
+            return batch.table, Batch(coding.codes(batch.table), measure.adds(batch.values), keys)
 
         pairs = rows.map(code)
         source = Source(pairs.map(lambda pair: pair[1]).kept())

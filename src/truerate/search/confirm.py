@@ -12,7 +12,7 @@ from scipy import special
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows
 from truerate.counting.source import Inquiry, in_step
-from truerate.measures.base import Screen
+from truerate.measures.screen import Screen
 from truerate.search.context import Finding, SearchContext
 from truerate.stats.clusters import contrast_effect, effective_units
 from truerate.stats.likelihood import contrast
@@ -23,12 +23,12 @@ _LEAST_UNITS = 1.5
 
 
 def confirmed(context: SearchContext, findings: Sequence[Finding]) -> list[Finding | None]:
-    """Each finding, on the rows that no earlier one has, with its final p-value; None if it fails."""
+    """Each finding on rows that no earlier one has, with its final p-value; None if it fails."""
     rules = [finding.proposal.rule for finding in findings]
     selections = [Rows(rule, (*context.removed, *rules[:at])) for at, rule in enumerate(rules)]
     everyone = Rows((), context.removed)
     inquiries: list[Inquiry[Any]] = [*map(context.counted, findings, selections)]
-    inquiries += [_by_unit(context, own) for own in (everyone, *selections)]
+    inquiries += [_by_unit(context, rows) for rows in (everyone, *selections)]
     answers = in_step(context.source, inquiries)
     counts, (pools, *by_unit) = answers[: len(findings)], answers[len(findings) :]
     verdicts: list[Finding | None] = []
@@ -49,7 +49,7 @@ def _by_unit(context: SearchContext, rows: Rows) -> Inquiry[list[Floats]]:
     layouts = [context.candidates.fine[index] for index in context.candidates.many_valued]
     answers = yield [context.tables(layout, rows) for layout in layouts]
     # Every row has one of a feature's values, so none is loose.
-    return [np.pad(own, ((0, 0), (0, 1))) for own in answers]
+    return [np.pad(sums, ((0, 0), (0, 1))) for sums in answers]
 
 
 def _clustered(
@@ -72,7 +72,7 @@ def _clustered(
 
 
 def _between_units(screen: Screen, inside: Floats, pool: Floats) -> float:
-    own, everyone = screen.pair(inside), screen.pair(pool)
-    effect, freedom = contrast_effect(own, everyone, screen.trials)
-    ratio = contrast(*(float(np.sum(part)) for part in (*own, *everyone))) / effect
+    segment, everyone = screen.pair(inside), screen.pair(pool)
+    effect, freedom = contrast_effect(segment, everyone, screen.trials)
+    ratio = contrast(*(float(np.sum(part)) for part in (*segment, *everyone))) / effect
     return float(special.stdtr(freedom, -math.sqrt(2 * ratio)))

@@ -1,4 +1,8 @@
-"""What the stages of one search share."""
+"""What the stages of one search share: the counts' source, the measure, and the unclaimed rows.
+
+A proposal is a rule with the screen that it was found on. Its lift is its smoothed rate above the
+prior, and its evidence is its log-likelihood ratio less its penalty for multiple tests.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +17,8 @@ from truerate.counting.breakdown import Breakdown
 from truerate.counting.overlaps import Overlaps, Pieces, Totals
 from truerate.counting.source import Inquiry, Request, Source
 from truerate.counting.tables import Layout, Tables
-from truerate.measures.base import Counted, Measure, Screen
+from truerate.measures.base import Counted, Measure
+from truerate.measures.screen import Screen
 from truerate.search.candidates import Candidates, Plan
 from truerate.search.penalties import Penalties
 from truerate.search.scan import Bars, Boxes, scan
@@ -110,7 +115,7 @@ def best(scans: Sequence[Scanned], by: str, most: int, barred: Barred = ()) -> l
             break
         scored = scans[owner[index]].scored(index - starts[owner[index]])
         features = {condition.feature for condition in scored.proposal.rule}
-        if not any(screen == scored.proposal.screen and own <= features for screen, own in barred):
+        if not any(screen == scored.proposal.screen and bad <= features for screen, bad in barred):
             found.setdefault(scored.proposal, scored)
     return list(found.values())
 
@@ -137,7 +142,7 @@ class SearchContext:
         return -math.log(self.alpha) - _TAIL_ALLOWANCE
 
     def needed(self, conditions: int, kept: int) -> float:
-        """By how much the conditions beyond `kept` must beat their own penalties to stay in a rule."""
+        """By how much the conditions beyond `kept` must beat their penalties to stay in a rule."""
         return self.penalties.of_choice(conditions, kept) + self.admit + 1.5
 
     def tables(self, layout: Layout, rows: Rows) -> Tables:
@@ -146,21 +151,24 @@ class SearchContext:
     def totals(self, rows: Rows) -> Totals:
         return Totals(rows, self.measure.screened_sums)
 
+    def all_sums(self, rows: Rows) -> Totals:
+        return Totals(rows, len(self.pool))
+
     def by_unit(self, rows: Rows) -> Breakdown:
         return Breakdown("unit", self.units, rows, range(self.measure.screened_sums))
 
     def counted(self, finding: Finding, rows: Rows) -> Inquiry[Counted]:
         """All that the measure needs to know of an finding, whose rows these are."""
         cells, last = self.measure.cells, range(len(finding.sums) - 1, len(finding.sums))
-        requests: list[Request] = [Breakdown("cell", cells, rows, last)] * bool(cells)
-        requests += [self.by_unit(rows), self.by_unit(Rows())] * bool(self.units)
+        requests: list[Request] = [Breakdown("cell", cells, rows, last)] if cells else []
+        requests += [self.by_unit(rows), self.by_unit(Rows())] if self.units else []
         answers = yield requests
         counted = Counted(finding.sums, answers[0][0] if cells else None)
         if not self.units:
             return counted
         screen = finding.proposal.screen
-        own, everyone = (screen.pair(sums) for sums in answers[-2:])
-        return counted._replace(effect=mean_effect(own, everyone, screen.trials))
+        inside, everyone = (screen.pair(sums) for sums in answers[-2:])
+        return counted._replace(effect=mean_effect(inside, everyone, screen.trials))
 
     def pieces(self, proposals: Sequence[Proposal]) -> Pieces:
         request = Overlaps(tuple(proposal.rule for proposal in proposals), self.removed)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from truerate.arrays import Floats
 from truerate.batches.base import Batches
 from truerate.counting.batch import Batch, Rows, positions
 from truerate.data.table import Table, without_nan
+from truerate.measures.estimate import Estimate, Totals
 from truerate.search import listing
 from truerate.search.context import Finding, Proposal, SearchContext
 from truerate.search.listing import Listed
@@ -20,18 +20,18 @@ MAX_EXPLAINED, _EXAMPLES, _EXAMPLE_COLUMNS = 50, 3, 8
 
 @dataclass(frozen=True)
 class Explanation:
-    without: list[tuple[str, int, float]]
-    """For each condition: its words, and the rows and value that the others have by themselves."""
+    without: list[tuple[str, Estimate]]
+    """For each condition: its words, and the figures that the others have by themselves."""
     examples: dict[str, list[Any]]
     """A few of its rows, by column."""
-    covered: Floats
-    """The screens' sums over this segment and all those above it."""
+    covered: Totals
+    """What this segment and all those above it hold together."""
 
 
 def explain(
     context: SearchContext, coded: Batches[tuple[Table, Batch]], listed: Sequence[Listed]
 ) -> list[Explanation]:
-    findings = [own.finding for own in listed[:MAX_EXPLAINED]]
+    findings = [segment.finding for segment in listed[:MAX_EXPLAINED]]
     rules = tuple(finding.proposal.rule for finding in findings)
     parents = {
         (rule, at): Proposal(rule[:at] + rule[at + 1 :], screen)
@@ -39,10 +39,11 @@ def explain(
         for at in range(len(rule) if len(rule) > 1 else 0)
     }
     measured = listing.measured(context, list(dict.fromkeys(parents.values())))
-    figures = {
-        own.finding.proposal: own.figures for own in listing.ranked(context, measured, False)
+    estimates = {
+        parent.finding.proposal: parent.estimate
+        for parent in listing.ranked(context, measured, False)
     }
-    unions = [context.totals(Rows(inside=rules[: at + 1])) for at in range(len(rules))]
+    unions = [context.all_sums(Rows(inside=rules[: at + 1])) for at in range(len(rules))]
     explanations = []
     examples = _examples(context, coded, findings)
     for finding, covered, rows in zip(
@@ -51,11 +52,11 @@ def explain(
         rule = finding.proposal.rule
         features = [context.penalties.features[condition.feature].feature for condition in rule]
         without = [
-            (features[at].phrase(rule[at].spans).words, own["rows"], own["value"])
+            (features[at].phrase(rule[at].spans).words, estimates[parents[rule, at]])
             for at in range(len(rule))
-            if (rule, at) in parents and (own := figures[parents[rule, at]])
+            if (rule, at) in parents
         ]
-        explanations.append(Explanation(without, rows, covered))
+        explanations.append(Explanation(without, rows, context.measure.add_up(covered)))
     return explanations
 
 
@@ -73,12 +74,12 @@ def _examples(
     """The worst of each finding's first rows. The data is read only until each has some."""
     if not findings:
         return []
-    columns = [own.feature.column for own in context.penalties.features]
+    columns = [penalties.feature.column for penalties in context.penalties.features]
     shown = [
-        list(dict.fromkeys([*(columns[at] for at, _ in own.proposal.rule), *columns]))[
+        list(dict.fromkeys([*(columns[at] for at, _ in finding.proposal.rule), *columns]))[
             :_EXAMPLE_COLUMNS
         ]
-        for own in findings
+        for finding in findings
     ]
 
     def look_up(pair: tuple[Table, Batch]) -> tuple[_Examples, ...]:
@@ -86,9 +87,9 @@ def _examples(
         picks = []
         for finding in findings:
             rows = positions(batch.bits(finding.rows))[:1000]
-            failures = finding.proposal.screen.pair(np.array([own.at(rows) for own in batch.sums]))[
-                0
-            ]
+            failures = finding.proposal.screen.pair(
+                np.array([amounts.at(rows) for amounts in batch.sums])
+            )[0]
             picks.append(rows[np.argsort(-failures, kind="stable")[:_EXAMPLES]])
         picked, ends = np.concatenate(picks), np.cumsum([0, *map(len, picks)])
         cells = {
@@ -99,8 +100,8 @@ def _examples(
             for names, (start, end) in zip(shown, pairwise(ends), strict=True)
         )
 
-    found = coded.sum(look_up, enough=lambda sofar: all(own.rows for own in sofar))
+    found = coded.sum(look_up, enough=lambda sofar: all(examples.rows for examples in sofar))
     return [
-        {name: [row[at] for row in own.rows] for at, name in enumerate(names)}
-        for names, own in zip(shown, found, strict=True)
+        {name: [row[at] for row in examples.rows] for at, name in enumerate(names)}
+        for names, examples in zip(shown, found, strict=True)
     ]

@@ -6,6 +6,7 @@ import numpy as np
 
 from truerate.arrays import Floats
 from truerate.counting.batch import Condition, Rows
+from truerate.counting.tables import Tables
 from truerate.features.feature import Feature, Spans, spans_of
 from truerate.search.context import Proposal, SearchContext
 from truerate.search.penalties import MAX_LISTED
@@ -23,13 +24,15 @@ def find_giveaways(context: SearchContext) -> list[Proposal]:
     if screen is None:
         return []
     plan = context.candidates.plans[1]
-    (counts,) = context.source.count([context.tables(plan.layout, Rows())])
+    (counts,) = context.source.count(
+        [Tables(plan.layout, Rows(), 1 + max(screen.top, screen.bottom))]
+    )
     found: dict[str, list[tuple[float, Proposal]]] = {}
     for index, penalties in enumerate(context.penalties.features):
-        own = counts[:, plan.layout.starts[index] : plan.layout.starts[index + 1]]
-        all_failures, all_rows = screen.pair(own.sum(axis=1))
-        for spans in _telling(penalties.feature, *screen.pair(own)):
-            sums = sum(own[:, low:high].sum(axis=1) for low, high in spans)
+        by_code = counts[:, plan.layout.starts[index] : plan.layout.starts[index + 1]]
+        all_failures, all_rows = screen.pair(by_code.sum(axis=1))
+        for spans in _telling(penalties.feature, *screen.pair(by_code)):
+            sums = sum(by_code[:, low:high].sum(axis=1) for low, high in spans)
             failures, rows = screen.pair(np.asarray(sums))
             # Where nearly everything fails, any large set of rows would meet the first two rules.
             if (
@@ -41,7 +44,7 @@ def find_giveaways(context: SearchContext) -> list[Proposal]:
                 evidence = context.evidence(np.asarray(sums), proposal)
                 if evidence >= context.admit + 1:
                     found.setdefault(penalties.feature.column, []).append((evidence, proposal))
-    return [max(own, key=lambda scored: scored[0])[1] for own in found.values()]
+    return [max(options, key=lambda scored: scored[0])[1] for options in found.values()]
 
 
 def _telling(feature: Feature, failures: Floats, rows: Floats) -> Iterator[Spans]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from truerate.counting.batch import Condition, Rule
 from truerate.counting.overlaps import Pieces
 from truerate.counting.source import in_step
 from truerate.features.feature import spans_of
+from truerate.measures.base import ONE_SIDE
+from truerate.measures.estimate import Estimate
 from truerate.search.context import Finding, Proposal, SearchContext
 
 NESTED = 0.7
@@ -19,23 +20,26 @@ NESTED = 0.7
 
 
 def measured(context: SearchContext, proposals: Sequence[Proposal]) -> list[Finding]:
-    """Each proposal on its own, against the whole table."""
+    """Each proposal on its inside, against the whole table."""
     if not proposals:
         return []
     pieces = context.pieces(proposals)
     pairs = zip(proposals, pieces.member, strict=True)
-    return [context.tested(proposal, pieces.total(own)) for proposal, own in pairs]
+    return [context.tested(proposal, pieces.total(inside)) for proposal, inside in pairs]
 
 
 @dataclass(frozen=True)
 class Listed:
+    """A finding with its figures."""
+
     finding: Finding
-    figures: dict[str, Any]
+    estimate: Estimate
 
     @property
     def excess(self) -> float:
         """The measure's own, if it has one; else its screen's."""
-        return float(abs(self.figures.get("excess", self.finding.excess)))
+        excess = self.estimate.excess
+        return abs(self.finding.excess if excess is None else excess)
 
 
 def ranked(context: SearchContext, findings: Sequence[Finding], by_excess: bool) -> list[Listed]:
@@ -47,17 +51,11 @@ def ranked(context: SearchContext, findings: Sequence[Finding], by_excess: bool)
     for finding, counted in zip(findings, counts, strict=True):
         rule, screen = finding.proposal
         # Bounds at each segment's own share of 2.5% hold for all segments at once, chosen or not.
-        figures = context.measure.figures(
-            counted, screen, 0.025 * math.exp(-context.penalties.of(rule))
-        )
-        listed.append(
-            Listed(
-                finding, {"rows": round(finding.sums[-1]), "p_value": finding.p_value, **figures}
-            )
-        )
+        tail_probability = ONE_SIDE * math.exp(-context.penalties.of(rule))
+        listed.append(Listed(finding, context.measure.estimate(counted, screen, tail_probability)))
 
-    def score(own: Listed) -> float:
-        return own.excess if by_excess else context.measure.severity(own.figures)
+    def score(segment: Listed) -> float:
+        return segment.excess if by_excess else context.measure.severity(segment.estimate)
 
     return sorted(listed, key=score, reverse=True)
 
@@ -77,10 +75,13 @@ def shortlist(
     if not found:
         return []
     pieces = context.pieces([finding.proposal for finding in found])
-    member = {finding.proposal: own for finding, own in zip(found, pieces.member, strict=True)}
+    member = {
+        finding.proposal: inside for finding, inside in zip(found, pieces.member, strict=True)
+    }
     listed = ranked(context, _apart(pieces, member, found), by_excess)
     shown = [
-        listed[at].finding.proposal for at in keeping_largest([own.excess for own in listed], top)
+        listed[at].finding.proposal
+        for at in keeping_largest([segment.excess for segment in listed], top)
     ]
     # A segment need not leave out the rows of one that is not shown.
     findings = _apart(pieces, member, [finding for finding in found if finding.proposal in shown])
@@ -91,19 +92,19 @@ def simplified(context: SearchContext, finding: Finding) -> tuple[Rule, list[Rul
     """The same rows with fewer exceptions: "x >= 5, apart from x >= 8" is "5 <= x < 8"."""
     whole, without = finding.proposal.rule, []
     rule = dict(whole)
-    for other in (own.rule for own in finding.without):
-        differing = [own for own in other if own not in whole]
+    for other in (proposal.rule for proposal in finding.without):
+        differing = [condition for condition in other if condition not in whole]
         if len(differing) == 1 and (index := differing[0].feature) in rule:
-            own, theirs = (
+            codes, theirs = (
                 {c for span in spans for c in range(*span)}
                 for spans in (rule[index], differing[0].spans)
             )
-            left, feature = spans_of(own - theirs), context.penalties.features[index].feature
+            left, feature = spans_of(codes - theirs), context.penalties.features[index].feature
             if len(left) == 1 or (left and feature.listable):
                 rule[index] = left
                 continue
         without.append(other)
-    return tuple(Condition(*own) for own in rule.items()), without
+    return tuple(Condition(*codes) for codes in rule.items()), without
 
 
 def _apart(
@@ -113,24 +114,24 @@ def _apart(
     final: dict[Proposal, Bools] = {}
     findings = []
     for finding in found:
-        own = member[finding.proposal]
+        inside = member[finding.proposal]
         without: list[Proposal] = []
         while repeated := [
             earlier
             for earlier, other in final.items()
-            if earlier not in without and _repeats(pieces, finding.proposal, own, other)
+            if earlier not in without and _repeats(pieces, finding.proposal, inside, other)
         ]:
             without += repeated
-            own = own & ~np.logical_or.reduce([member[earlier] for earlier in repeated])
-        final[finding.proposal] = own
-        findings.append(replace(finding, sums=pieces.total(own), without=tuple(without)))
+            inside = inside & ~np.logical_or.reduce([member[earlier] for earlier in repeated])
+        final[finding.proposal] = inside
+        findings.append(replace(finding, sums=pieces.total(inside), without=tuple(without)))
     return findings
 
 
-def _repeats(pieces: Pieces, proposal: Proposal, own: Bools, other: Bools) -> bool:
+def _repeats(pieces: Pieces, proposal: Proposal, inside: Bools, other: Bools) -> bool:
     """Whether the two are nested, or share a fair part of this one and half its excess."""
-    if not (both := own & other).any():
+    if not (both := inside & other).any():
         return False
-    shared, whole, excess = pieces.total(both), pieces.total(own), proposal.screen.excess
+    shared, whole, excess = pieces.total(both), pieces.total(inside), proposal.screen.excess
     nested = shared[-1] >= NESTED * min(whole[-1], pieces.total(other)[-1])
     return bool(nested or (shared[-1] >= whole[-1] / 4 and excess(shared) >= excess(whole) / 2))

@@ -1,17 +1,14 @@
 """One search from end to end, for any measure: code, count, search, describe."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from truerate.arrays import Floats
-from truerate.counting.batch import Rows, Rule
-from truerate.counting.overlaps import Totals
+from truerate.counting.batch import Rows
 from truerate.data.source import Data
 from truerate.data.table import Named, Names
 from truerate.errors import InputError, check_choice, check_fraction, check_whole
 from truerate.features.coding import Coding
-from truerate.features.feature import Phrase
 from truerate.features.grouping import find_units
 from truerate.features.summaries import summarise
 from truerate.measures.base import Measure
@@ -23,20 +20,23 @@ from truerate.search.coded import Coded
 from truerate.search.context import Finding, SearchContext, best
 from truerate.search.explain import Explanation, explain
 from truerate.search.giveaways import find_giveaways
-from truerate.search.listing import Listed
 from truerate.search.penalties import Penalties
 from truerate.search.rounds import search
+from truerate.search.segment import Segment, as_segment, finding_phrase
 from truerate.search.unclaimed import UnclaimedRows
 
 MAX_DEPTH, MAX_TOP = 6, 1000
+_MOST_SEARCHES = 3
+"""A measure may ask for the search to be run again, once it has seen the unclaimed rows."""
 
-Figures = dict[str, Any]
-Adds = Callable[[Figures, Figures], bool]
-"""Given the figures of a segment and of a parent that was also found: whether it adds anything."""
+Adds = Callable[[Segment, Segment], bool]
+"""Given a segment and a parent that was also found: whether it adds anything."""
 
 
 @dataclass(frozen=True)
 class Options:
+    """The settings of a search, as `find_segments` documents them."""
+
     columns: Names
     exclude: Names
     depth: int
@@ -65,12 +65,15 @@ class Options:
 class SearchResult:
     skipped: dict[str, str]
     searched: bool
-    giveaways: list[Figures] = field(default_factory=list)
-    segments: list[Figures] = field(default_factory=list)
+    """False if no column could be searched."""
+    giveaways: list[Segment] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     """The segments' descriptions, with others that they leave out given by their place."""
     covered: Floats | None = None
     """The sums of the rows that the segments hold together."""
+    unclaimed: Floats | None = None
+    """The sums of the rows that no segment has, listed or not."""
     found: int = 0
     more: bool = False
     exhaustive: bool = True
@@ -80,6 +83,7 @@ class SearchResult:
 def run(
     observed: Observations, measure: Measure, options: Options, adds: Adds | None = None
 ) -> SearchResult:
+    measure.prepare(observed.values)
     advance("Reading the columns", 0.1)
     unit_columns = observed.data.resolve_all(options.unit, "unit")
     set_aside = (
@@ -87,14 +91,24 @@ def run(
     )
     columns = searched_columns(observed.data, set_aside, options)
     units = find_units(observed.tables(unit_columns), unit_columns)
-    weighted = observed.batches(columns).map(lambda own: (own.table, own.weights))
+    weighted = observed.batches(columns).map(lambda batch: (batch.table, batch.weights))
     coding = Coding.of(summarise(weighted, columns))
     skipped = set_aside | coding.skipped
     if not (coding.coders and measure.screens):
         return SearchResult(skipped, bool(coding.coders))
     advance("Coding the columns", 0.25)
-    coded = Coded.of(observed.batches([*coding.coders, *unit_columns]), coding, measure, units)
-    return run_coded(coded, observed.census.rows, skipped, measure, options, adds)
+    rows = observed.batches([*coding.coders, *unit_columns])
+    for searches in range(1, _MOST_SEARCHES + 1):
+        coded = Coded.of(rows, coding, measure, units)
+        result = run_coded(coded, observed.census.rows, skipped, measure, options, adds)
+        if (
+            searches == _MOST_SEARCHES
+            or result.unclaimed is None
+            or not measure.refit(result.unclaimed)
+        ):
+            break
+        measure.prepare(observed.values)
+    return result
 
 
 def run_coded(
@@ -111,9 +125,11 @@ def run_coded(
     advance("Counting", 0.4)
     context = _context(coded, rows, measure, options)
     if leaks := listing.ranked(context, listing.measured(context, find_giveaways(context)), False):
-        leaking = [coded.features[own.finding.proposal.rule[0].feature].column for own in leaks]
+        leaking = [
+            coded.features[segment.finding.proposal.rule[0].feature].column for segment in leaks
+        ]
         skipped = skipped | dict.fromkeys(leaking, "giveaway")
-        outcome = SearchResult(skipped, True, [_described(context, own) for own in leaks])
+        outcome = SearchResult(skipped, True, [as_segment(context, segment) for segment in leaks])
         if not (coded := coded.without(leaking)).features:
             return outcome
         context = _context(coded, rows, measure, options)
@@ -130,15 +146,16 @@ def run_coded(
         findings = listing.measured(context, [scored.proposal for scored in top])
         listed, found, more = listing.ranked(context, findings, by_excess), len(findings), False
 
-    rules = tuple(own.finding.proposal.rule for own in listed)
+    rules = tuple(segment.finding.proposal.rule for segment in listed)
     places = {rule: f"#{place}" for place, rule in enumerate(rules, 1)}
-    together = Totals(Rows(inside=rules), len(measure.totals))
+    together = context.all_sums(Rows(inside=rules))
     return replace(
         outcome,
-        segments=[_described(context, own) for own in listed],
-        labels=[_phrase(context, own.finding, places).words for own in listed],
+        segments=[as_segment(context, segment) for segment in listed],
+        labels=[finding_phrase(context, segment.finding, places).words for segment in listed],
         covered=context.source.count([together])[0] if rules else None,
         explanations=[] if options.quick else explain(context, coded.with_tables, listed),
+        unclaimed=unclaimed.context.pool,
         found=found,
         more=more,
         exhaustive=not context.candidates.partial,
@@ -161,7 +178,9 @@ def _adding(context: SearchContext, findings: list[Finding], adds: Adds) -> list
     whole = listing.ranked(
         context, listing.measured(context, [e.proposal for e in findings]), False
     )
-    figures = {frozenset(own.finding.proposal.rule): _described(context, own) for own in whole}
+    figures = {
+        frozenset(segment.finding.proposal.rule): as_segment(context, segment) for segment in whole
+    }
     idle = {
         child
         for child in figures
@@ -177,27 +196,3 @@ def _context(coded: Coded, rows: int, measure: Measure, options: Options) -> Sea
     return SearchContext(
         coded.source, measure, candidates, options.alpha, measure.totals, coded.units
     )
-
-
-def _described(context: SearchContext, listed: Listed) -> Figures:
-    phrase = _phrase(context, listed.finding, {})
-    return {"description": phrase.words, "sql": phrase.sql, **listed.figures}
-
-
-def _phrase(context: SearchContext, finding: Finding, places: Mapping[Rule, str]) -> Phrase:
-    def of(rule: Rule) -> Phrase:
-        features = context.penalties.features
-        return _joined([features[index].feature.phrase(spans) for index, spans in rule])
-
-    rule, without = listing.simplified(context, finding)
-    own = of(rule)
-    if not without:
-        return own
-    others = {other: of(other) for other in without}
-    words = ", ".join(places.get(rule, f"({other.words})") for rule, other in others.items())
-    outside = "".join(f" AND ({other.sql}) IS NOT TRUE" for other in others.values())
-    return Phrase(f"{own.words}, apart from {words}", own.sql + outside)
-
-
-def _joined(phrases: Sequence[Phrase]) -> Phrase:
-    return Phrase(" AND ".join(p.words for p in phrases), " AND ".join(p.sql for p in phrases))

@@ -14,7 +14,7 @@ from truerate.arrays import Floats
 from truerate.counting.batch import Condition, Rows, Rule
 from truerate.counting.source import Inquiry, Request
 from truerate.features.feature import Spans
-from truerate.measures.base import Screen
+from truerate.measures.screen import Screen
 from truerate.search.condition_shapes import best_shape
 from truerate.search.context import Proposal, SearchContext, best
 from truerate.stats.clusters import contrast_effect

@@ -17,7 +17,7 @@ import numpy as np
 
 from truerate.arrays import Floats
 from truerate.counting.source import in_step
-from truerate.measures.base import Screen
+from truerate.measures.screen import Screen
 from truerate.progress import advance
 from truerate.search.confirm import confirmed
 from truerate.search.context import (

@@ -13,7 +13,7 @@ import numpy as np
 from truerate.arrays import Floats, Ints
 from truerate.compiled import kernel
 from truerate.counting.tables import Layout
-from truerate.measures.base import Screen
+from truerate.measures.screen import Screen
 from truerate.search.best_boxes import (
     EVIDENCE,
     FAILURES,

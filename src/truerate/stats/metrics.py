@@ -163,7 +163,7 @@ class Areas(NamedTuple):
     against the whole table's negatives; the third, the table's positives against its negatives.
     """
 
-    own: Floats
+    within_group: Floats
     group_positives_to_all: Floats
     all_positives_to_group: Floats
     positives: Floats

@@ -52,6 +52,10 @@ JOBS = {
     ),
     "mean": lambda d: tr.find_segments(d, mean="cost", **FEW),
     "mix": lambda d: tr.find_segments(d, mix=["code", "cost"], top=1, **FEW),
+    "exposure": lambda d: tr.find_segments(d, "floor(cost)", exposure="tries", **FEW),
+    "expected": lambda d: tr.find_segments(d, "failed", expected="p / 10", **FEW),
+    "exposures": lambda d: tr.group_rates(d, "floor(cost)", "region", exposure="tries"),
+    "forecasts": lambda d: tr.group_rates(d, mean="cost", expected="guess", by="region"),
     "auc": lambda d: tr.find_weak_spots(d, "y", score="p", **FEW),
     "f1": lambda d: tr.find_weak_spots(d, "y", "p > 0.5", metric="f1", **FEW),
     "std": lambda d: tr.find_weak_spots(d, "cost", "guess", metric="std", **FEW),
@@ -123,7 +127,17 @@ def test_the_answers_that_are_compared_hold_what_was_planted():
     found = [segment["sql"] for segment in expected("segments")["segments"]]
     assert any("'rare'" in sql for sql in found)
     assert any("'late'" in sql for sql in found)
-    for job in ("segments", "totals and units", "mean", "mix", "auc", "f1", "std"):
+    for job in (
+        "segments",
+        "totals and units",
+        "mean",
+        "mix",
+        "exposure",
+        "expected",
+        "auc",
+        "f1",
+        "std",
+    ):
         assert any("'r1'" in segment["sql"] for segment in expected(job)["segments"]), job
     assert expected("drift")["drifted"]
 

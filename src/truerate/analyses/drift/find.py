@@ -9,7 +9,6 @@ import numpy as np
 from truerate.analyses.drift.columns import ColumnDrift, compare, distributions, merely_separates
 from truerate.analyses.drift.result import Drift
 from truerate.analyses.drift.stacked import Stacked
-from truerate.analyses.segments.result import Segment
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows
 from truerate.counting.tables import Layout, Tables
@@ -81,29 +80,35 @@ def find_drift(
             compared[feature.column] = feature, counts
 
     # The columns and the segments each get half of alpha.
-    p_values = holm([min(1.0, 2 * own.p_value) for own in found.values()])
+    p_values = holm([min(1.0, 2 * column.p_value) for column in found.values()])
     judged = [
-        replace(own, p_value=p, drifted=p <= alpha and own.distance >= min_shift)
-        for own, p in zip(found.values(), p_values, strict=True)
+        replace(column, p_value=p, drifted=p <= alpha and column.distance >= min_shift)
+        for column, p in zip(found.values(), p_values, strict=True)
     ]
     halved = replace(options, alpha=alpha / 2)
     findings = run_coded(coded.without(skipped), sum(sizes), skipped, measure, halved)
     segments = [
-        replace(Segment(**own), p_value=min(1.0, 2 * own["p_value"])) for own in findings.segments
+        replace(segment, p_value=min(1.0, 2 * segment.p_value)) for segment in findings.segments
     ]
-    shifts = np.array([(own.current_share or 0) - (own.reference_share or 0) for own in segments])
+    shifts = np.array(
+        [(segment.current_share or 0) - (segment.reference_share or 0) for segment in segments]
+    )
     moved = max(shifts.clip(0).sum(), -shifts.clip(None, 0).sum())
     return Drift(
-        drifted=any(own.drifted for own in judged) or bool(segments and moved >= min_shift),
+        drifted=any(column.drifted for column in judged) or bool(segments and moved >= min_shift),
         reference_rows=sizes[0],
         current_rows=sizes[1],
-        columns=sorted(judged, key=lambda own: (not own.drifted, -own.distance)),
+        columns=sorted(judged, key=lambda column: (not column.drifted, -column.distance)),
         segments=segments,
         skipped=skipped,
         found=findings.found,
         more=findings.more,
         exhaustive=findings.exhaustive,
-        _charts={own.column: distributions(*compared[own.column]) for own in judged if own.drifted},
+        _charts={
+            column.column: distributions(*compared[column.column])
+            for column in judged
+            if column.drifted
+        },
         _labels=findings.labels,
     )
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from truerate.analyses.drift.columns import ColumnDrift
-from truerate.analyses.segments.result import Segment, search_notes
+from truerate.analyses.segments.result import search_notes
 from truerate.errors import listing
 from truerate.report.page import Bars, Detail, Page
 from truerate.report.view import Section, View, counted, number, p_value, percent
 from truerate.results.base import Result, skipped_notes
 from truerate.results.groups import shown
+from truerate.search.segment import Segment
 
 _MOST_CHARTS = 50
 """The most columns that a report draws, to bound its size."""

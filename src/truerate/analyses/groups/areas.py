@@ -63,12 +63,14 @@ def group_areas(
         effects = groups.effects(parts.sums(losses)[0], part_rows, np.full(groups.size, variance))
     worth, fewer = found.worth(overall), np.minimum(found.positives, found.negatives)
     # The area's variance is only approximated, so it takes a nominal 97.5% to cover 95%.
-    figures = groups.share("auc", np.nan_to_num(found.own) * worth, worth, overall, effects, 0.975)
+    figures = groups.share(
+        "auc", np.nan_to_num(found.within_group) * worth, worth, overall, effects, 0.975
+    )
     if groups.fitted and worth.any():
         # The fit is in rows of a plain rate, but each class is smoothed in rows of its own.
         groups.strengths["auc"] *= float(fewer.sum() / worth.sum())
     strength = groups.strengths["auc"]
-    figures = figures._replace(value=found.own, smoothed=found.smoothed(overall, strength))
+    figures = figures._replace(value=found.within_group, smoothed=found.smoothed(overall, strength))
     return overall, figures, replace(ranking, strength=strength)
 
 

@@ -12,15 +12,13 @@ from truerate.analyses.groups.areas import Ranking
 from truerate.analyses.groups.page import GLOSSARY, raw_and_smoothed
 from truerate.arrays import Ints
 from truerate.errors import InputError
+from truerate.measures.model_metrics import METRICS, metric_wording
 from truerate.report.page import Curves, Page, Series
 from truerate.report.view import Intervals, Section, View, counted
 from truerate.results.base import Record, Result, optional, row_notes
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
-from truerate.results.wording import formatter, in_percent, noun
 from truerate.stats.metrics import Figures
 from truerate.stats.smoothing import shrink
-
-_LOWER_IS_BETTER = ("log_loss", "mae", "rmse", "std")
 
 
 @dataclass(frozen=True)
@@ -149,20 +147,30 @@ class GroupMetrics(Result):
             first.append([key_label(keys[at]), f"{self._rows[at]:,}"])
             for name in detailed:
                 value, smoothed, low, high = (
-                    formatter(name)(own[at]) for own in self._figures[name, None]
+                    METRICS[name].wording.show(own[at]) for own in self._figures[name, None]
                 )
                 first[-1] += [value, smoothed, f"{low} – {high}"]
             second.append(
-                [first[-1][0], *(formatter(n)(self._figures[n, None].smoothed[at]) for n in others)]
+                [
+                    first[-1][0],
+                    *(METRICS[n].wording.show(self._figures[n, None].smoothed[at]) for n in others),
+                ]
             )
         points = np.array(self._figures[main, None])[[1, 0, 2, 3]].T[order[list(places)]].tolist()
         labels, names = [row[0] for row in first], (f"smoothed {self._noun(main)}", "raw")
         chart = Intervals(
-            self._noun(main), labels, points, names, self.overall[main], in_percent(main)
+            self._noun(main),
+            labels,
+            points,
+            names,
+            self.overall[main],
+            METRICS[main].wording.in_percent,
         )
         sections = [Section("", header, first, chart=chart)]
         if others:
-            second.append(["overall", *(formatter(name)(self.overall[name]) for name in others)])
+            second.append(
+                ["overall", *(METRICS[name].wording.show(self.overall[name]) for name in others)]
+            )
             sections.append(
                 Section("Other metrics, smoothed", [header[0], *map(self._noun, others)], second)
             )
@@ -170,15 +178,15 @@ class GroupMetrics(Result):
                 "--metrics, JSON and CSV give the other metrics' raw values and intervals."
             )
         show, headline = (
-            formatter(main),
-            f"Overall {self._noun(main)} is {formatter(main)(self.overall[main])}.",
+            METRICS[main].wording.show,
+            f"Overall {self._noun(main)} is {METRICS[main].wording.show(self.overall[main])}.",
         )
         if len(order) > 1:
             gaps = [
                 [
                     self._noun(name),
-                    formatter(name)(own.raw_gap),
-                    formatter(name)(own.gap),
+                    METRICS[name].wording.show(own.raw_gap),
+                    METRICS[name].wording.show(own.gap),
                     key_label(own.worst),
                     key_label(own.best),
                 ]
@@ -208,7 +216,7 @@ class GroupMetrics(Result):
     def page(self) -> Page:
         main = self._main
         charts = raw_and_smoothed(
-            self._rows, *self._figures[main, None][:2], main, self._noun(main)
+            self._rows, *self._figures[main, None][:2], metric_wording(main, self._beta)
         )
         if self._ranking is not None:
             order, keys = self._worst_first("auc"), key_dicts(self._by)
@@ -233,15 +241,15 @@ class GroupMetrics(Result):
         return [*super()._keys(), "gaps", "groups"]
 
     def _noun(self, metric: str) -> str:
-        return f"F{self._beta:g}" if metric == "f1" else noun(metric)
+        return metric_wording(metric, self._beta).noun
 
     def _worst_first(self, metric: str) -> Ints:
         smoothed = self._figures[metric, None].smoothed
-        if metric == "bias":
+        if METRICS[metric].better == "zero":
             return np.argsort(
                 -smoothed * np.sign(smoothed[np.abs(smoothed).argmax()]), kind="stable"
             )
-        return np.argsort(-smoothed if metric in _LOWER_IS_BETTER else smoothed, kind="stable")
+        return np.argsort(-smoothed if METRICS[metric].better == "low" else smoothed, kind="stable")
 
     def _place(self, group: Any) -> int:
         keys = key_dicts(self._by)

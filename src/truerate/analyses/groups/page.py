@@ -3,8 +3,8 @@
 import numpy as np
 
 from truerate.arrays import Floats, Ints
+from truerate.measures.wording import Wording
 from truerate.report.page import Curves, Series
-from truerate.results.wording import in_percent
 
 _MOST_POINTS = 1000
 
@@ -27,15 +27,14 @@ GLOSSARY = (
 )
 
 
-def raw_and_smoothed(
-    rows: Ints, raw: Floats, smoothed: Floats, measure: str, noun: str
-) -> list[Curves]:
+def raw_and_smoothed(rows: Ints, raw: Floats, smoothed: Floats, wording: Wording) -> list[Curves]:
     """No charts unless several groups have a raw value."""
     known = np.flatnonzero(np.isfinite(raw))
     if len(known) < 2:
         return []
     known = known[:: -(-len(known) // _MOST_POINTS)]
-    rows, raw, smoothed, shares = rows[known], raw[known], smoothed[known], in_percent(measure)
+    rows, raw, smoothed, noun = rows[known], raw[known], smoothed[known], wording.noun
+    both, upright = ("xy", "y") if wording.in_percent else ("", "")
     ends = [raw.min(), raw.max()]
     against = [
         Series("guide", ends, ends, "no smoothing"),
@@ -43,6 +42,6 @@ def raw_and_smoothed(
     ]
     by_size = [Series("points", rows, raw, "raw", 1), Series("points", rows, smoothed, "smoothed")]
     return [
-        Curves("Raw against smoothed", f"raw {noun}", f"smoothed {noun}", against, "xy" * shares),
-        Curves("Small groups swing most", "rows", noun, by_size, "y" * shares, log_x=True),
+        Curves("Raw against smoothed", f"raw {noun}", f"smoothed {noun}", against, both),
+        Curves("Small groups swing most", "rows", noun, by_size, upright, log_x=True),
     ]

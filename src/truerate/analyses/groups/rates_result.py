@@ -4,57 +4,59 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from truerate.analyses.groups.page import GLOSSARY, raw_and_smoothed
+from truerate.measures.estimate import Estimate, Totals
+from truerate.measures.wording import Wording
 from truerate.report.page import Page
-from truerate.report.view import Intervals, Section, View, counted, percent
-from truerate.results.base import Record, Result, optional, row_notes
+from truerate.report.view import Intervals, Section, View, counted
+from truerate.results.base import Result, optional, row_notes
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
-from truerate.results.wording import formatter, in_percent, mix_words, noun
 
 
 @dataclass(frozen=True, kw_only=True)
-class GroupRate(Record):
-    """The optional fields are as in `Segment`."""
+class GroupRate(Estimate):
+    """One group's figures."""
 
     group: dict[str, Any]
-    rows: int
-    failures: int | None = optional()
-    value: float
-    smoothed: float
-    low: float
-    high: float
-    over: list[str] | None = optional()
-    under: list[str] | None = optional()
-    shares: dict[str, float] | None = optional()
-    counted: float | None = optional()
-    tpr: float | None = optional()
-    fpr: float | None = optional()
-    labelled_rows: int | None = optional()
+    """Its value in each of the `by` columns."""
+
+    def _keys(self) -> list[str]:
+        return list(dict.fromkeys(["group", *super()._keys()]))
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class GroupRates(Result):
+    """Each group's figures. The fields are as in `Segments`."""
+
     measure: str
     rows: int
+    failures: int | None = optional()
+    exposure: float | None = optional()
+    expected: float | None = optional()
     overall: Any
-    """A number; for a mix, the share of each category."""
     baseline: float | None
     strength: float
     left_out: int
     null_conditions: int
+    _wording: Wording
     _by: pl.DataFrame
     _figures: pl.DataFrame
 
     @cached_property
     def groups(self) -> list[GroupRate]:
-        """Highest smoothed value first."""
+        """Highest smoothed value first; against an expectation, highest ratio or difference."""
         groups = []
-        for key, own in zip(key_dicts(self._by), self._figures.iter_rows(named=True), strict=True):
-            if "shares" in own:
-                own["shares"] = dict(zip(own["over"] + own["under"], own["shares"], strict=True))
-            groups.append(GroupRate(group=key, **own))
+        for key, figures in zip(
+            key_dicts(self._by), self._figures.iter_rows(named=True), strict=True
+        ):
+            if "shares" in figures:
+                figures["shares"] = dict(
+                    zip(figures["over"] + figures["under"], figures["shares"], strict=True)
+                )
+            groups.append(GroupRate(group=key, **figures))
         return groups
 
     def _keys(self) -> list[str]:
@@ -65,57 +67,43 @@ class GroupRates(Result):
 
     def view(self) -> View:
         places, notes = shown(self._figures.height)
-        groups, show, what = (
+        groups, wording, axis = (
             [self.groups[at] for at in places],
-            formatter(self.measure),
-            noun(self.measure),
+            self._wording,
+            self._wording.axis,
         )
-        cells = [self._cells(own) for own in groups]
-        rows = [
-            [key_label(own.group), *row.values()] for own, row in zip(groups, cells, strict=True)
+        remarks = [wording.remarks(group, self.overall) for group in groups]
+        cells = [wording.cells(group) | words for group, words in zip(groups, remarks, strict=True)]
+        labels = [key_label(group.group) for group in groups]
+        rows = [[label, *row.values()] for label, row in zip(labels, cells, strict=True)]
+        points = [
+            (smoothed, raw, low, high) for raw, smoothed, low, high in map(wording.point, groups)
         ]
-        headline = (
-            f"Smoothed {what}s run from {show(groups[-1].smoothed)} to {show(groups[0].smoothed)}"
-            f" across {counted(len(self.groups), 'group')}."
-            if len(groups) > 1
-            else f"The {what} is {show(groups[0].value)}."
+        headline = f"The {axis.noun} is {axis.show(points[0][1])}."
+        if len(groups) > 1:
+            headline = (
+                f"Smoothed {axis.noun}s run from {axis.show(points[-1][0])} to"
+                f" {axis.show(points[0][0])} across {counted(len(self.groups), 'group')}."
+            )
+        totals = Totals(self.rows, self.failures, self.exposure, self.expected)
+        toward = "" if self.baseline is None else f", toward {wording.show(self.baseline)}"
+        context = (
+            f"{wording.summary(totals, self.overall)}. Smoothing strength:"
+            f" {counted(self.strength, 'row')}{toward}.{wording.footnote}"
         )
-        context = counted(self.rows, "row") + (
-            "" if self.measure == "mix" else f", {show(self.overall)} overall"
-        )
-        context += f". Smoothing strength: {counted(self.strength, 'row')}"
-        context += "." if self.baseline is None else f", toward {show(self.baseline)}."
-        is_mix, points = (
-            self.measure == "mix",
-            [(g.smoothed, g.value, g.low, g.high) for g in groups],
-        )
-        labels, usual = [row[0] for row in rows], None if is_mix else self.overall
+        reference = wording.reference(self.overall)
         chart = Intervals(
-            what, labels, points, ("smoothed", "raw"), usual, in_percent(self.measure)
+            axis.noun, labels, points, ("smoothed", "raw"), reference, axis.in_percent
         )
-        section = Section("", [", ".join(self._by.columns), *cells[0]], rows, False, is_mix, chart)
+        header = [", ".join(self._by.columns), *cells[0]]
+        section = Section("", header, rows, False, bool(remarks[0]), chart)
         return View(
             headline, context, [section], notes + row_notes(self.left_out, self.null_conditions)
         )
 
     def page(self) -> Page:
-        rows, raw, smoothed = (
-            self._figures[name].to_numpy() for name in ("rows", "value", "smoothed")
+        raw, smoothed, _, _ = np.array([self._wording.point(group) for group in self.groups]).T
+        charts = raw_and_smoothed(
+            self._figures["rows"].to_numpy(), raw, smoothed, self._wording.axis
         )
-        charts = raw_and_smoothed(rows, raw, smoothed, self.measure, noun(self.measure))
         return Page("Groups", self.view().sections[0].chart, charts, glossary=GLOSSARY)
-
-    def _cells(self, own: GroupRate) -> dict[str, str]:
-        show, cells = formatter(self.measure), {"rows": f"{own.rows:,}"}
-        if own.counted is not None:
-            cells |= {"labels": f"{own.labelled_rows:,}", "flagged": percent(own.counted)}
-        elif own.failures is not None:
-            cells["failures"] = f"{own.failures:,}"
-        cells[noun(self.measure) if own.counted is None else "corrected"] = show(own.value)
-        cells |= {
-            "smoothed": show(own.smoothed),
-            "95% interval": f"{show(own.low)} – {show(own.high)}",
-        }
-        if own.shares is not None:
-            cells["over, under (usual share)"] = mix_words(own.shares, self.overall)
-        return cells

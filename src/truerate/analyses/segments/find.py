@@ -1,34 +1,27 @@
 """`find_segments` and `find_weak_spots`."""
 
 from dataclasses import replace
-from operator import itemgetter
 from typing import Any, Literal
 
 from truerate.analyses.segments.flagged import Referee
-from truerate.analyses.segments.result import Segment, Segments
+from truerate.analyses.segments.result import Segments
 from truerate.analyses.shares.flags import Checked, read_checked
 from truerate.data.load import load
 from truerate.data.table import Names
 from truerate.errors import (
-    InputError,
     check_fraction,
     check_number,
-    check_one_measure,
     check_positive,
     check_strength,
 )
 from truerate.measures.base import Aims, Measure
-from truerate.measures.mean import Direction, Mean
-from truerate.measures.mix import Mix
+from truerate.measures.model_metrics import METRICS, metric_measure
 from truerate.measures.rate import Rate
-from truerate.measures.weakness import weakness
-from truerate.outcomes.failures import observe_failures, observe_numbers
-from truerate.outcomes.mixes import observe_mix
+from truerate.measures.registry import choose_measure
 from truerate.outcomes.observations import Observations
 from truerate.outcomes.predictions import read_predictions
 from truerate.progress import advance
 from truerate.results.base import recorded
-from truerate.results.wording import in_percent, noun
 from truerate.search.pipeline import MAX_TOP, Adds, Options, run
 
 
@@ -38,6 +31,8 @@ def find_segments(
     failure: Any = None,
     *,
     count: str | None = None,
+    exposure: Any = None,
+    expected: Any = None,
     mean: Any = None,
     mix: Names = None,
     columns: Names = None,
@@ -66,6 +61,10 @@ def find_segments(
         failure: A yes/no column, a SQL condition, an array, or a function of the table. A missing
             yes/no value leaves its row out; a condition that is NULL is no failure.
         count: For rows that are totals, the column of cases; `failure` then counts their failures.
+        exposure: A number such as metres or years; `failure` then counts events, at a rate per
+            unit.
+        expected: Each row's expected chance, count or value, such as a forecast. Segments must be
+            beyond it, and beyond the other rows.
         mean: A number, given in the same ways: find where its mean is high.
         mix: One column or several: find where the mix of their values differs from the whole.
         columns: The columns to search. By default, all that do not define the measure.
@@ -90,26 +89,16 @@ def find_segments(
     ('host = a', 100, 0.5)
     """
     options = Options(columns, exclude, depth, top, alpha, sort, distinct, unit)
-    given = check_strength(strength)
-    baseline = check_one_measure(failure, mean, mix, baseline, count=count, labelled=labelled)
+    aims = Aims(baseline, check_strength(strength), lowest)
+    inputs = {"failure": failure, "count": count, "exposure": exposure}
+    inputs |= {"expected": expected, "mean": mean, "mix": mix}
+    kind = choose_measure(inputs | {"baseline": baseline, "labelled": labelled})
     advance("Reading", 0)
-    scope = options.scope(load(data, per_row=(failure, mean)), where)
-    if mix is not None:
-        if lowest:
-            raise InputError("lowest does not go with mix, whose distance has no direction")
-        observed, names = observe_mix(scope, mix)
-        return _search(observed, Mix(observed.values, names, given), options)
-    if mean is not None:
-        observed = observe_numbers(scope, mean)
-        direction: Direction = "low" if lowest else "high"
-        measure = Mean("mean", observed.values, itemgetter(0), direction, baseline, given)
-        words = f"mean {mean}" if isinstance(mean, str) else "the mean"
-        return _search(observed, measure, options, baseline, lowest, words)
-    observed = observe_failures(scope, failure, count)
+    scope = options.scope(load(data, per_row=(failure, mean, exposure, expected)), where)
+    measure, observed = kind.read(scope, inputs, aims)
     if checked := read_checked(labelled, failure, truth, weight):
-        return _search_flags(observed, checked, options, baseline, given, lowest)
-    rate = Rate(observed.census.totals, baseline, given, lowest)
-    return _search(observed, rate, options, baseline, lowest)
+        return _search_flags(observed, checked, options, aims)
+    return _search(observed, measure, options, baseline)
 
 
 @recorded
@@ -155,38 +144,37 @@ def find_weak_spots(
     model = read_predictions(scope, truth, prediction, score, threshold, positive, asked)
     metric = metric or model.default_metric(by_score=prediction is None and threshold is None)
     if baseline is not None:
-        baseline = (check_fraction if in_percent(metric) else check_number)("baseline", baseline)
+        baseline = (check_fraction if METRICS[metric].wording.in_percent else check_number)(
+            "baseline", baseline
+        )
     model.check_positive([metric])
-    measure = weakness(model, metric, beta, Aims(baseline, given, lowest))
-    words = f"F{beta:g}" if metric == "f1" else noun(metric)
-    return _search(model.observed, measure, options, baseline, lowest, words)
+    measure = metric_measure(model, metric, beta, Aims(baseline, given, lowest))
+    return _search(model.observed, measure, options, baseline)
 
 
 def _search_flags(
-    observed: Observations,
-    checked: Checked,
-    options: Options,
-    baseline: float | None,
-    strength: float | None,
-    lowest: bool,
+    observed: Observations, checked: Checked, options: Options, aims: Aims
 ) -> Segments:
+    """Search a classifier's flags, and correct what is found."""
+    baseline, _, lowest = aims
     table = observed.data
     barred = {
         name: "not in the labelled table" for name in table.names if not checked.table.find(name)
     }
     barred |= {
-        own: "defines the truth" for name in checked.truth_columns if (own := table.find(name))
+        column: "defines the truth"
+        for name in checked.truth_columns
+        if (column := table.find(name))
     }
     flagged, rows = observed.census.totals
     referee = Referee(checked, float(checked.overall.true(flagged / rows)), baseline, lowest)
     usual = None if baseline is None else float(checked.overall.flagged(baseline))
     flags = _search(
         observed,
-        Rate(observed.census.totals, usual, strength, lowest),
+        Rate(observed.census.totals, aims._replace(baseline=usual)),
         # The classifier's faults must not take the places of real segments.
         replace(options, top=min(options.top + 10, MAX_TOP), barred=barred),
         usual,
-        lowest,
         adds=referee.adds,
     )
     return referee.correct(flags, options.sort, options.top)
@@ -196,35 +184,29 @@ def _search(
     observed: Observations,
     measure: Measure,
     options: Options,
-    baseline: float | None = None,
-    lowest: bool = False,
-    words: str = "",
+    baseline: float | None,
     adds: Adds | None = None,
 ) -> Segments:
-    findings = run(observed, measure, options, adds)
-    totals, is_rate = measure.totals, isinstance(measure, Rate)
-    covered = 0 * totals if findings.covered is None else findings.covered
+    found = run(observed, measure, options, adds)
+    covered = measure.add_up(0 * measure.totals if found.covered is None else found.covered)
     return Segments(
         measure=measure.name,
-        rows=round(totals[-1]),
-        failures=round(totals[0]) if is_rate else None,
+        **vars(measure.add_up(measure.totals)),
         overall=measure.overall,
         baseline=baseline,
         strength=measure.strength,
-        segments=[Segment(**figures) for figures in findings.segments],
-        giveaways=[Segment(**figures) for figures in findings.giveaways],
-        skipped=findings.skipped,
-        found=findings.found,
-        more=findings.more,
-        exhaustive=findings.exhaustive,
-        covered_rows=round(covered[-1]),
-        covered_failures=round(covered[0]) if is_rate else None,
+        segments=found.segments,
+        giveaways=found.giveaways,
+        skipped=found.skipped,
+        found=found.found,
+        more=found.more,
+        exhaustive=found.exhaustive,
+        covered_rows=covered.rows,
+        covered_failures=covered.failures,
         left_out=observed.census.left_out,
         null_conditions=observed.census.null_conditions,
-        _noun=words,
-        _lowest=lowest,
-        _searched=findings.searched,
-        _labels=findings.labels,
-        _cases=float(totals[1]) if is_rate else 0.0,
-        _stories=findings.explanations,
+        _wording=measure.wording,
+        _searched=found.searched,
+        _labels=found.labels,
+        _explanations=found.explanations,
     )

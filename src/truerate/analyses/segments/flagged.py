@@ -1,41 +1,45 @@
 """Sorts segments of a classifier's flags into those that really fail and those where it errs."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from scipy import special
 
-from truerate.analyses.segments.result import Segment, Segments
+from truerate.analyses.segments.result import Segments
+from truerate.analyses.shares.corrected_rate import corrected_wording
 from truerate.analyses.shares.flags import Checked
 from truerate.data import sql
 from truerate.search.listing import keeping_largest
+from truerate.search.segment import Segment
 from truerate.stats.smoothing import shrink
 
 
 @dataclass(frozen=True)
 class Referee:
+    """Corrects each segment of flags by the labelled rows that lie in it."""
+
     checked: Checked
     overall: float
     """The corrected rate of the whole table."""
     baseline: float | None
     lowest: bool
 
-    def adds(self, child: dict[str, Any], parent: dict[str, Any]) -> bool:
+    def adds(self, child: Segment, parent: Segment) -> bool:
         """Where a fault crosses a real segment the flags add up, though the failures do not."""
-        own, other = (self._judge(Segment(**figures), 0.0)[0] for figures in (child, parent))
-        return own.high < other.low if self.lowest else own.low > other.high
+        inner, outer = (self._judge(segment, 0.0)[0] for segment in (child, parent))
+        return inner.high < outer.low if self.lowest else inner.low > outer.high
 
     def correct(self, flags: Segments, sort: str, top: int) -> Segments:
         """The result of a search on flags, with every rate corrected."""
 
         def verdicts(segments: list[Segment]) -> list[tuple[Segment, bool]]:
-            judged = [self._judge(own, flags.strength) for own in segments]
-            return sorted(judged, key=lambda own: own[0][sort], reverse=not self.lowest)
+            judged = [self._judge(segment, flags.strength) for segment in segments]
+            return sorted(judged, key=lambda verdict: verdict[0][sort], reverse=not self.lowest)
 
         judged = verdicts(flags.segments)
         real: list[Segment] = [segment for segment, fault in judged if not fault]
         shown = [
-            real[place] for place in keeping_largest([abs(own.excess or 0) for own in real], top)
+            real[place]
+            for place in keeping_largest([abs(segment.excess or 0) for segment in real], top)
         ]
         return replace(
             flags,
@@ -53,7 +57,8 @@ class Referee:
             tpr=float(self.checked.overall.tpr),
             fpr=float(self.checked.overall.fpr),
             left_out=flags.left_out + self.checked.left_out,
-            _stories=[],
+            _explanations=[],
+            _wording=corrected_wording(self.checked, flags.overall),
             _labels=[segment.description for segment in shown],
         )
 
@@ -71,15 +76,12 @@ class Referee:
         fewer = min(found.rows, variance * (special.ndtri(0.975) / reach) ** 2)
         selected = rates.bounds(found.value, fewer)
         low, high = (low, selected[1]) if lowest else (selected[0], high)
-        segment = Segment(
-            found.description,
-            found.sql,
-            found.rows,
-            value,
-            min(float(low), value),
-            max(float(high), value),
-            float(shrink(value * found.rows, found.rows, prior, strength)),
-            found.p_value,
+        segment = replace(
+            found,
+            value=value,
+            low=min(float(low), value),
+            high=max(float(high), value),
+            smoothed=float(shrink(value * found.rows, found.rows, prior, strength)),
             failures=round(value * found.rows),
             excess=(value - prior) * found.rows,
             counted=found.value,

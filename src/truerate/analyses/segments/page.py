@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from truerate.measures.estimate import Totals
+from truerate.measures.wording import Wording
 from truerate.report.page import Curves, Detail, Series
 from truerate.report.view import Section
-from truerate.results.wording import formatter, in_percent
 from truerate.search.explain import Explanation
+from truerate.search.segment import Segment
 
 _CURVES = 6
 
@@ -32,15 +34,19 @@ GLOSSARY = (
 )
 
 
-def detail(segment: Any, story: Explanation | None, measure: str, noun: str) -> Detail:
-    show, sections = formatter(measure), []
-    if story and story.without:
-        rows = [[words, f"{size:,}", show(value)] for words, size, value in story.without]
-        rows.insert(0, ["(all conditions)", f"{segment.rows:,}", show(segment.value)])
-        sections.append(Section("What each condition adds", ["without", "rows", noun], rows))
-    if story:
-        rows = [[_cell(own) for own in row] for row in zip(*story.examples.values(), strict=True)]
-        sections.append(Section("Example rows", list(story.examples), rows))
+def detail(segment: Segment, explanation: Explanation | None, wording: Wording) -> Detail:
+    """What each of a segment's conditions adds, and example rows."""
+    sections = []
+    if explanation and explanation.without:
+        rows = [
+            [words, f"{estimate.rows:,}", wording.axis.show(wording.point(estimate)[0])]
+            for words, estimate in [("(all conditions)", segment), *explanation.without]
+        ]
+        header = ["without", "rows", wording.axis.noun]
+        sections.append(Section("What each condition adds", header, rows))
+    if explanation:
+        rows = [list(map(_cell, row)) for row in zip(*explanation.examples.values(), strict=True)]
+        sections.append(Section("Example rows", list(explanation.examples), rows))
     return Detail(segment.description, sections, segment.sql)
 
 
@@ -55,21 +61,21 @@ def _cell(value: Any) -> str:
     return text if len(text) <= 40 else text[:39] + "…"
 
 
-def size_chart(segments: Sequence[Any], overall: float, measure: str, noun: str) -> Curves:
-    rows, values = [own.rows for own in segments], [own.value for own in segments]
+def size_chart(segments: Sequence[Segment], overall: float, wording: Wording) -> Curves:
+    noun, rows = wording.axis.noun, [segment.rows for segment in segments]
+    values = [wording.point(segment)[0] for segment in segments]
     names = [str(place) for place in range(1, len(segments) + 1)]
     series = [
         Series("guide", [min(rows) / 1.5, max(rows) * 1.5], [overall] * 2, "overall"),
         Series("points", rows, values, "segments", names=names),
     ]
-    return Curves(
-        f"Size against {noun}", "rows", noun, series, "y" * in_percent(measure), log_x=True
-    )
+    return Curves(f"Size against {noun}", "rows", noun, series, _percent_axes(wording), log_x=True)
 
 
-def coverage_chart(told: Sequence[Explanation], failures: float, cases: float) -> Curves:
-    held, rows = np.array([[0, 0], *(own.covered[:2] for own in told)]).T
-    x, y = rows / cases, held / failures
+def coverage_chart(explanations: Sequence[Explanation], totals: Totals) -> Curves:
+    covered = [explanation.covered for explanation in explanations]
+    x = np.array([0, *(part.rows for part in covered)]) / totals.rows
+    y = np.array([0, *(part.failures for part in covered)]) / (totals.failures or 1)
     series = [
         Series("guide", [0, x[-1]], [0, x[-1]], "random rows"),
         Series("line", x, y, "the list"),
@@ -81,18 +87,24 @@ def coverage_chart(told: Sequence[Explanation], failures: float, cases: float) -
 
 
 def strength_chart(
-    segments: Sequence[Any], prior: float, strength: float, measure: str, noun: str
+    segments: Sequence[Segment], prior: float, strength: float, wording: Wording
 ) -> Curves:
     """For measures that are smoothed as prior + (value − prior) · cases / (cases + strength)."""
     strengths = np.geomspace(max(strength, 10) / 100, max(strength, 10) * 100, 40)
-    series = []
-    for place, own in enumerate(segments[:_CURVES]):
-        cases = abs(own.excess / (own.value - prior)) if own.value != prior else own.rows
-        smoothed = prior + (own.value - prior) * cases / (cases + strengths)
+    series, noun = [], wording.axis.noun
+    for place, segment in enumerate(segments[:_CURVES]):
+        value, at_strength, _, _ = wording.point(segment)
+        kept = (at_strength - prior) / (value - prior) if value != prior else 1.0
+        cases = strength * kept / (1 - kept) if 0 < kept < 1 and strength else segment.rows
+        smoothed = prior + (value - prior) * cases / (cases + strengths)
         series.append(Series("line", strengths, smoothed, f"#{place + 1}", place))
-    heights = [min(min(own.y) for own in series), max(max(own.y) for own in series)]
+    heights = [min(min(line.y) for line in series), max(max(line.y) for line in series)]
     series.append(Series("guide", [max(strength, strengths[0])] * 2, heights, "chosen"))
     title = "Ranking as the strength varies"
     return Curves(
-        title, "strength, in rows", f"smoothed {noun}", series, "y" * in_percent(measure), True
+        title, "strength, in rows", f"smoothed {noun}", series, _percent_axes(wording), True
     )
+
+
+def _percent_axes(wording: Wording) -> str:
+    return "y" if wording.axis.in_percent else ""

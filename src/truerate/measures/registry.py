@@ -1,0 +1,40 @@
+"""The measures that `find_segments` and `group_rates` offer, and the choice among them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from truerate.errors import InputError, listing
+from truerate.measures import expected, exposure, mean, mix, rate
+from truerate.measures.base import OutcomeMeasure
+
+MEASURES: tuple[type[OutcomeMeasure], ...] = (
+    rate.Rate,
+    exposure.Exposure,
+    expected.ExpectedFailures,
+    mean.Mean,
+    expected.ExpectedMean,
+    mix.Mix,
+)
+
+
+def choose_measure(arguments: Mapping[str, Any]) -> type[OutcomeMeasure]:
+    """The measure that takes exactly the arguments that are not None."""
+    given = [name for name, value in arguments.items() if value is not None]
+    outcomes = list(dict.fromkeys(measure.requires[0] for measure in MEASURES))
+    named = [name for name in outcomes if name in given]
+    if len(named) > 1:
+        raise InputError(f"give only one of {listing(outcomes)}; got {listing(named)}")
+    if not named:
+        raise InputError(
+            f"{outcomes[0]} is missing; name a yes/no column or give a SQL condition, or use"
+            f" {' or '.join(outcomes[1:])}"
+        )
+
+    def unfit(measure: type[OutcomeMeasure]) -> list[str]:
+        return [name for name in given if name not in (*measure.requires, *measure.accepts)]
+
+    possible = [measure for measure in MEASURES if set(measure.requires) <= set(given)]
+    closest = min(possible, key=lambda measure: (len(unfit(measure)), -len(measure.requires)))
+    if unfit(closest):
+        raise InputError(f"{listing(unfit(closest))} does not go with {closest.requires[-1]}")
+    return closest
