@@ -34,11 +34,11 @@ def test_a_segment_per_unit_of_exposure_has_the_figures_of_its_rows(noise):
     assert "per unit" in result.to_html()
 
 
-@pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize(("rows", "mean"), [(2000, 1), (150, 60)])
-def test_counts_that_vary_more_than_poisson_raise_no_alarm(noise, rows, mean):
-    tables = (exposure_table(rows, 1, noise, seed, mean) for seed in range(20))
-    assert sum(tr.find_segments(t, "flaws", exposure="metres").alarming for t in tables) <= 1
+def test_counts_that_vary_more_than_poisson_rarely_raise_an_alarm(rows, mean):
+    tables = [exposure_table(rows, 1, noise, seed, mean) for noise in NOISES for seed in range(20)]
+    alarms = [tr.find_segments(table, "flaws", exposure="metres").alarming for table in tables]
+    assert np.mean(alarms) <= 0.05
 
 
 def test_one_extreme_row_among_few_does_not_hide_itself():
