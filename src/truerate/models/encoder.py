@@ -11,13 +11,14 @@ from sklearn.utils.validation import check_consistent_length
 
 from truerate.arrays import Floats, Ints
 from truerate.data.distinct import distinct
+from truerate.data.float_widths import fits_float32, narrowed
 from truerate.data.frames import as_series
 from truerate.errors import InputError, check_choice, check_strength, check_whole
 from truerate.models.inputs import TableEstimator, class_codes, target_numbers
 from truerate.stats.priors import fit_mean_strength, fit_rate_strength
 from truerate.stats.smoothing import shrink
 from truerate.threads import spread
-from truerate.trees.binning import same_kind
+from truerate.trees.binning import comparable, same_kind
 
 
 class SmoothedTargetEncoder(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: ignore[misc]
@@ -80,11 +81,9 @@ class SmoothedTargetEncoder(OneToOneFeatureMixin, TransformerMixin, TableEstimat
         def encoded(at: int) -> Floats:
             known = self.categories_[at]
             found = distinct(same_kind(columns[at], known.dtype == pl.String, names[at]).to_frame())
-            places = found.values.to_series().replace_strict(
-                known, np.arange(len(known)), default=len(known)
-            )
+            places = _places(found.values.to_series(), known)
             table = np.vstack([self.encodings_[at], self.target_mean_])
-            return np.asarray(table[places.to_numpy()].take(found.position, axis=0))
+            return np.asarray(table[places].take(found.position, axis=0))
 
         return np.hstack(spread(encoded, range(len(columns)), len(columns) * len(columns[0])))
 
@@ -100,7 +99,12 @@ class SmoothedTargetEncoder(OneToOneFeatureMixin, TransformerMixin, TableEstimat
         folds = 1 if fold is None else int(fold.max()) + 1
 
         def fitted(column: pl.Series) -> tuple[pl.Series, Floats, list[float], list[Floats]]:
-            found, encodings, strengths, crossed = distinct(column.to_frame()), [], [], []
+            found, encodings, strengths, crossed = (
+                distinct(comparable(column).to_frame()),
+                [],
+                [],
+                [],
+            )
             cell = found.position.astype(np.intp) * folds + (0 if fold is None else fold)
             shape = found.values.height, folds
             rows = np.bincount(cell, minlength=np.prod(shape)).reshape(shape).astype(np.float64)
@@ -161,3 +165,20 @@ class SmoothedTargetEncoder(OneToOneFeatureMixin, TransformerMixin, TableEstimat
             (target.var() * len(target) - offsets**2 @ rows) / freedom if freedom else target.var()
         )
         return fit_mean_strength(offsets, rows, float(within)).best
+
+
+def _places(values: pl.Series, known: pl.Series) -> Ints:
+    """Each value's place among the known ones, or their number if it is unseen.
+
+    A float32 matches the float64 that rounds to it, whichever of the two is known.
+    """
+    unseen = len(known)
+    places = values.replace_strict(known, np.arange(unseen), default=unseen).to_numpy()
+    if known.dtype == pl.String or (places < unseen).all():
+        return places
+    numbers, known_numbers = values.to_numpy(), known.to_numpy()
+    keys, firsts = np.unique(narrowed(known_numbers), return_index=True)
+    nearest = firsts[np.searchsorted(keys, narrowed(numbers)).clip(0, len(keys) - 1)]
+    twins = known_numbers[nearest]
+    same = (narrowed(twins) == narrowed(numbers)) & (fits_float32(twins) | fits_float32(numbers))
+    return np.where((places == unseen) & same, nearest, places)

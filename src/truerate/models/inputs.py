@@ -30,7 +30,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _columns(self, X: Any, y: Any = "no_validation") -> list[pl.Series]:
-        """Each column as floats or as text, with null for missing. Giving `y` starts a new fit."""
+        """Each column in its `plain` form. Giving `y` starts a new fit."""
         fitting = not isinstance(y, str)
         if not fitting:
             check_is_fitted(self)
@@ -90,9 +90,17 @@ def target_numbers(y: Any) -> Floats:
 
 
 def row_weights(given: Any, rows: int) -> Floats:
+    """The rows that each row counts as.
+
+    Whole numbers are counts. Other weights are relative, and are scaled to add up to Kish's
+    effective sample size, (Σw)² / Σw².
+    """
     weights = np.ones(rows) if given is None else np.asarray(given, np.float64)
     if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must hold one number of 0 or more for each row")
     if not weights.any():
         raise ValueError("sample_weight must not be zero for every row")
-    return weights
+    if (weights == np.floor(weights)).all():
+        return weights
+    relative = weights / weights.max()
+    return np.asarray(relative * (relative.sum() / (relative**2).sum()))

@@ -95,7 +95,7 @@ class SmoothedTreeClassifier(ClassifierMixin, _SmoothedTree):  # type: ignore[mi
     strength).
 
     It takes two classes, several, or a 0/1 matrix of labels. Strings and missing values are taken
-    as they come, and a sample weight counts as that many rows.
+    as they come. Whole sample weights count as that many rows, and others are relative.
 
     Args:
         strength: The parent's weight in each node, in rows.
