@@ -107,7 +107,7 @@ def test_ids_and_the_separating_time_raise_no_alarm():
             month=month,
         )
 
-    result = tr.find_drift(table(5000, 1).with_columns(label=1), table(1000, 2))
+    result = tr.find_drift(table(5000, 1), table(1000, 2).with_columns(label=1))
     assert not result.drifted
     assert set(result.skipped) == {"row", "order_id", "trace", "session", "at", "month", "label"}
 

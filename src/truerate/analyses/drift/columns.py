@@ -4,15 +4,15 @@ Throughout, `counts` has shape (2, values + 1): the reference's rows and then th
 value or bin, with the missing ones last. `present` is `counts` without that last column.
 """
 
-import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from truerate.analyses.drift.rare import Multiplied, gaps_multiplied, multiplied
+from truerate.analyses.drift.separators import is_time
 from truerate.arrays import Floats
-from truerate.data.column_names import ID_NAME, TIME_NAME
 from truerate.features.feature import Bins, Feature
 from truerate.features.grids import round_grid
 from truerate.report.page import Bars
@@ -20,9 +20,6 @@ from truerate.report.view import number, percent
 from truerate.results.base import Record
 from truerate.stats.two_samples import ordered_shift, share_p_value, unordered_shift
 
-_PERIOD_NAME = re.compile(
-    r"(^|[\W_])(day|week|month|quarter|year|period|batch)$|^year", re.IGNORECASE
-)
 _MAX_NAMED_VALUES = 5
 """New or vanished values that are listed, so that the change fits on a line."""
 _MAX_BARS = 8
@@ -53,53 +50,55 @@ class ColumnDrift(Record):
     """The same for the current table."""
 
 
-def merely_separates(feature: Feature, counts: Floats) -> str | None:
-    """The reason to skip a time or id column, which differs by construction; else None."""
-    present = counts[:, :-1]
-    sizes, name = present.sum(axis=1), feature.column
-    if not sizes.all():
-        return None
-    unshared = (present * (present[::-1] == 0)).sum(axis=1) / sizes
-    dated = isinstance(feature, Bins) and feature.kind in ("date", "timestamp")
-    timed = bool(TIME_NAME.search(name) or _PERIOD_NAME.search(name))
-    apart = unshared.min()
-    if feature.roundness is not None:
-        apart = np.abs(np.diff(present.cumsum(axis=1) / sizes[:, None], axis=0)).max()
-    # A number named like a time may be a duration, and then it overlaps however much it grows.
-    if apart >= (0.5 if dated else 0.99 if timed else np.inf):
-        return "the time that separates the two tables"
-    if (
-        unshared[1] >= 0.9
-        and feature.roundness is None
-        and feature.size >= 100
-        and (present > 0).sum(axis=1).min() >= 20
-    ):
-        return "ids: nearly every current value is new"
-    if ID_NAME.search(name) and feature.size >= 100 and (apart >= 0.5 or unshared.max() >= 0.5):
-        return "ids: most values are in only one table"
-    return None
+def compare_gaps(
+    column: str, missing_rows: Floats, rows: Floats, min_shift: float, level: float
+) -> ColumnDrift:
+    """Tests only the share of missing values. The rest is as in `compare`."""
+    missing = missing_rows / rows
+    p_value = share_p_value(missing_rows[0], rows[0], missing_rows[1], rows[1])
+    distance = float(abs(missing[1] - missing[0]))
+    return ColumnDrift(
+        column,
+        distance >= min_shift or (p_value <= level and gaps_multiplied(missing, min_shift)),
+        distance,
+        p_value,
+        f"missing {percent(missing[0])} → {percent(missing[1])}"
+        if p_value < max(0.01, level)
+        else "",
+        reference_missing=float(missing[0]),
+        current_missing=float(missing[1]),
+    )
 
 
-def compare(feature: Feature, counts: Floats) -> ColumnDrift:
-    """Tests the missing share and the distribution, with a Bonferroni correction over the tests.
+def compare(feature: Feature, counts: Floats, min_shift: float, level: float) -> ColumnDrift:
+    """Tests the missing share, the distribution and its rare parts, with Bonferroni's correction.
 
-    The caller corrects the p-value over the columns, and sets `drifted`.
+    `drifted` says whether the change is large: by its distance, or since a rare part multiplied
+    with a p-value of at most `level`. The caller corrects the column's p-value over the columns,
+    and clears `drifted` unless that is significant.
     """
     rows, present = counts.sum(axis=1), counts[:, :-1]
-    missing = counts[:, -1] / rows
-    missing_p = share_p_value(counts[0, -1], rows[0], counts[1, -1], rows[1])
-    tests = [(float(abs(missing[1] - missing[0])), missing_p)] if feature.has_missing else []
+    tests = []
     if feature.roundness is not None:
         tests.append(ordered_shift(*present))
     # Small whole numbers may be codes, whose order means nothing.
     if feature.listable:
         tests.append(unordered_shift(*counts))
+    test_count = len(tests) + feature.has_missing + 1
+    gaps = compare_gaps(feature.column, counts[:, -1], rows, min_shift, level / test_count)
+    if feature.has_missing:
+        tests.append((gaps.distance, gaps.p_value))
     significant = [(distance, p) for distance, p in tests if p < 0.05]
-    p_value = min(1.0, len(tests) * min(p for _, p in tests))
+    distance = max(distance for distance, _ in significant or tests)
+    # A later table is bound to have a new day or month.
+    is_period = feature.listable and is_time(feature, present)
+    rare = None if is_period else multiplied(feature, counts, min_shift)
+    rare_p = rare.p_value if rare else 1.0
+    p_value = min(1.0, test_count * min(rare_p, *(p for _, p in tests)))
+    if test_count * rare_p > level:
+        rare = None
 
-    words = []
-    if missing_p < 0.01:
-        words.append(f"missing {percent(missing[0])} → {percent(missing[1])}")
+    words = [gaps.change]
     new, vanished = (
         _only_in(feature, present, side) if feature.listable else [] for side in (1, 0)
     )
@@ -108,23 +107,25 @@ def compare(feature: Feature, counts: Floats) -> ColumnDrift:
         for label, values in (("new", new), ("gone", vanished))
         if values
     ]
-    if p_value < 0.05 and present.sum(axis=1).all():
+    if rare and distance < min_shift:
+        words.append(_rare_change(feature, counts, rare))
+    elif p_value < 0.05 and present.sum(axis=1).all():
         change = _main_change(feature, present)
         if feature.has_missing and change.endswith("%"):
             change += " of those present"
         words.append(change)
         if not any(words):
             words.append("many values each moved a little")
-    distance = max(distance for distance, _ in significant or tests)
     return ColumnDrift(
         feature.column,
-        False,
+        distance >= min_shift or rare is not None or (gaps.drifted and gaps.distance < min_shift),
         distance,
         p_value,
         "; ".join(filter(None, words)),
         new,
         vanished,
-        *missing.tolist(),
+        gaps.reference_missing,
+        gaps.current_missing,
     )
 
 
@@ -166,6 +167,15 @@ def _only_in(feature: Feature, present: Floats, side: int) -> list[Any]:
         feature.value(int(code))
         for code in codes[np.argsort(-present[side, codes], kind="stable")][:_MAX_NAMED_VALUES]
     ]
+
+
+def _rare_change(feature: Feature, counts: Floats, rare: Multiplied) -> str:
+    before, after = counts[:, rare.low : rare.high].sum(axis=1) / counts.sum(axis=1)
+    if feature.listable or feature.size == 1:
+        part = feature.value(rare.low)
+    else:
+        part = feature.phrase(((rare.low, rare.high),)).words
+    return f"{part}: {percent(before)} → {percent(after)}"
 
 
 def _main_change(feature: Feature, present: Floats) -> str:

@@ -1,13 +1,15 @@
 """`find_drift`."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from truerate.analyses.drift.columns import ColumnDrift, compare, distributions, merely_separates
+from truerate.analyses.drift.columns import ColumnDrift, compare, compare_gaps, distributions
 from truerate.analyses.drift.result import Drift
+from truerate.analyses.drift.separators import merely_separates
 from truerate.analyses.drift.stacked import Stacked
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows
@@ -41,8 +43,10 @@ def find_drift(
 
     A column has drifted if the change is significant, corrected over the columns, and its distance
     (Kolmogorov-Smirnov, total variation, or the change in its missing share) is at least
-    `min_shift`. Ids, and a time column that merely separates the tables, are set aside. The chance
-    of any false alarm is at most `alpha`. The other options are as in `find_segments`.
+    `min_shift`, or a rare value, a far tail or the missing share has doubled or halved. So has a
+    column that the current table lacks. Ids, and a time column that merely separates the tables,
+    are set aside. The chance of any false alarm is at most `alpha`. The other options are as in
+    `find_segments`.
 
     >>> before, after = {"os": ["a", "b"] * 100}, {"os": ["a", "b", "b", "c"] * 50}
     >>> only = find_drift(before, after).columns[0]
@@ -54,11 +58,12 @@ def find_drift(
         raise InputError(f"min_shift must lie from 0 to 1; got {min_shift!r}")
     advance("Reading", 0)
     both = Stacked(load(reference, "reference"), load(current, "current"))
-    skipped = dict(both.lone)
-    wanted = searched_columns(both, skipped, options)
+    asked = searched_columns(both, (), options)
+    skipped = dict.fromkeys(both.new, "only in the current table")
+    wanted = [name for name in asked if name not in (*both.new, *both.vanished)]
 
     advance("Reading the columns", 0.1)
-    rows, summaries, sizes, counters = both.summarise(wanted)
+    rows, summaries, sizes, counters, missing = both.summarise(wanted)
     skipped |= dict.fromkeys(counters, "row id")
     coding = Coding.of(summaries)
     found = {name: ColumnDrift(name) for name, why in coding.skipped.items() if why == "constant"}
@@ -76,15 +81,37 @@ def find_drift(
         if why := merely_separates(feature, counts):
             skipped[feature.column] = why
         else:
-            found[feature.column] = compare(feature, counts)
             compared[feature.column] = feature, counts
 
     # The columns and the segments each get half of alpha.
+    with_gaps = [name for name in wanted if name in skipped and missing[name].any()]
+    level = alpha / 2 / max(len(found) + len(compared) + len(with_gaps), 1)
+    found |= {name: compare(*counted, min_shift, level) for name, counted in compared.items()}
+    found |= {
+        name: compare_gaps(name, missing[name], np.array(sizes), min_shift, level)
+        for name in with_gaps
+    }
     p_values = holm([min(1.0, 2 * column.p_value) for column in found.values()])
     judged = [
-        replace(column, p_value=p, drifted=p <= alpha and column.distance >= min_shift)
+        replace(column, p_value=p, drifted=column.drifted and p <= alpha)
         for column, p in zip(found.values(), p_values, strict=True)
     ]
+    # A column that was set aside is listed only if its missing share drifted.
+    judged = [column for column in judged if column.drifted or column.column not in skipped]
+    judged += [
+        ColumnDrift(
+            name,
+            True,
+            1.0,
+            0.0,
+            "not in the current table",
+            current_missing=1.0,
+            reference_missing=math.nan,
+        )
+        for name in asked
+        if name in both.vanished
+    ]
+    listed = {column.column for column in judged}
     halved = replace(options, alpha=alpha / 2)
     findings = run_coded(coded.without(skipped), sum(sizes), skipped, measure, halved)
     segments = [
@@ -100,14 +127,14 @@ def find_drift(
         current_rows=sizes[1],
         columns=sorted(judged, key=lambda column: (not column.drifted, -column.distance)),
         segments=segments,
-        skipped=skipped,
+        skipped={name: why for name, why in skipped.items() if name not in listed},
         found=findings.found,
         more=findings.more,
         exhaustive=findings.exhaustive,
         _charts={
             column.column: distributions(*compared[column.column])
             for column in judged
-            if column.drifted
+            if column.drifted and column.column in compared
         },
         _labels=findings.labels,
     )

@@ -22,7 +22,11 @@ _GLOSSARY = (
         "Roughly the share of rows that would have to change for the two to match, less what"
         " noise gives.",
     ),
-    ("Drifted", "The change is significant, and large enough to matter."),
+    (
+        "Drifted",
+        "The change is significant, and large: by its distance, or since a rare part doubled or"
+        " halved.",
+    ),
     ("p", "The chance that noise alone would show this much change in any column or segment."),
     ("Growth", "A segment's share of the current rows over its share of the reference's."),
 )
@@ -64,7 +68,8 @@ class Drift(Result):
 
     @property
     def alarming(self) -> bool:
-        return self.drifted
+        """A comparison of no column shows nothing, so it does not pass either."""
+        return self.drifted or not self.columns
 
     def to_polars(self) -> pl.DataFrame:
         return pl.DataFrame(
@@ -80,6 +85,8 @@ class Drift(Result):
             headline = f"{len(moved):,} of {total} drifted: {listing(moved, 5)}."
         elif self.drifted:
             headline = "No single column drifted, but their combinations did."
+        elif not self.columns:
+            headline = "No column could be compared."
         else:
             headline = f"No drift in {total}."
         places, notes = shown(len(self.columns))
@@ -120,9 +127,8 @@ class Drift(Result):
         )
 
     def page(self) -> Page:
-        charts = [
-            self._charts[column.column] for column in self.columns[:_MOST_CHARTS] if column.drifted
-        ]
+        names = [column.column for column in self.columns[:_MOST_CHARTS]]
+        charts = [self._charts[name] for name in names if name in self._charts]
         top = self.columns[:_MOST_CHARTS]
         main = Bars(
             "Distance",

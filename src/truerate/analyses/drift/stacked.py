@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from truerate.arrays import Floats
 from truerate.batches.base import Batches, Joined, added
+from truerate.data.float_widths import fits_float32
 from truerate.data.source import Data
 from truerate.data.table import Named, Table, is_text, unnamed
 from truerate.errors import InputError, listing
@@ -29,10 +31,12 @@ class Summarised(NamedTuple):
     """The numbers of reference and current rows."""
     counters: list[str]
     """The columns that number the rows. They have no summary."""
+    missing: dict[str, Floats]
+    """For each column, the reference's and the current rows without a value."""
 
 
 class Stacked(Named):
-    """Two tables with their columns matched by name. `lone` describes the unmatched columns."""
+    """Two tables with their columns matched by name. `vanished` and `new` are the others."""
 
     def __init__(self, before: Data, after: Data) -> None:
         self._sides = before, after
@@ -45,12 +49,9 @@ class Stacked(Named):
                 f" and the current one {listing(after.names)}"
             )
         shared = set(self._current_names.values())
-        new = [name for name in after.names if name not in shared]
-        self.names = (*before.names, *new)
-        self.lone = {
-            n: "only in the reference" for n in before.names if n not in self._current_names
-        }
-        self.lone |= dict.fromkeys(new, "only in the current table")
+        self.new = [name for name in after.names if name not in shared]
+        self.vanished = [name for name in before.names if name not in self._current_names]
+        self.names = (*before.names, *self.new)
 
     def summarise(self, columns: list[str]) -> Summarised:
         """Reads these columns from both tables, cast to one type where their types differ."""
@@ -75,6 +76,9 @@ class Stacked(Named):
         batches = tables(read, {})
         before, after = (first_look(table, read) for table in batches)
         sizes = before[read[0]].rows, after[read[0]].rows
+        missing = {
+            name: np.array([before[name].missing, after[name].missing], float) for name in columns
+        }
         # Each table may number its rows from 1, which no longer looks like an id once they are
         # stacked.
         larger = after if sizes[1] > sizes[0] else before
@@ -84,6 +88,7 @@ class Stacked(Named):
             name: _common_type(name, before[name], after[name])
             for name in columns
             if before[name].dtype != after[name].dtype
+            or _differ_in_width(before[name], after[name])
         }
         summaries = {
             name: added(before[name], after[name]) for name in columns if name not in types
@@ -93,7 +98,7 @@ class Stacked(Named):
             batches = tables(columns, types)
         summaries = settled(Joined(batches), {name: summaries[name] for name in columns})
         rows = Joined([table.map(partial(_observed, side)) for side, table in enumerate(batches)])
-        return Summarised(rows, summaries, sizes, counters)
+        return Summarised(rows, summaries, sizes, counters, missing)
 
 
 def _as_stacked(
@@ -112,11 +117,23 @@ def _observed(side: int, rows: Weighted) -> Observed:
     return Observed(rows[0], np.full((1, rows[0].height), float(side)))
 
 
+def _differ_in_width(*sides: Summary) -> bool:
+    """Whether just one side's numbers were rounded to float32, whatever their type is now."""
+    rounded, fits = [], []
+    for side in sides:
+        if not (side.dtype.is_numeric() and side.numbers):
+            return False
+        sketch = side.numbers.sketch
+        fits.append(bool(fits_float32(sketch.values).all()))
+        rounded.append(fits[-1] and (side.dtype == pl.Float32 or not sketch.whole))
+    return any(rounded) and not all(fits)
+
+
 def _common_type(name: str, *sides: Summary) -> pl.DataType:
     """One type for both. A column with no values has no type worth keeping."""
     types = [side.dtype for side in sides if side.missing < side.rows] or [pl.String()]
     if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in types):
-        return pl.Float64()
+        return pl.Float32() if _differ_in_width(*sides) else pl.Float64()
     if all(dtype in (pl.Date, pl.Datetime) for dtype in types):
         return pl.Datetime("us", getattr(types[0], "time_zone", None))
     if len(types) == 1 or all(map(is_text, types)):
