@@ -110,7 +110,7 @@ def test_none_is_an_answer_unless_python_wrote_it(tmp_path):
     ("failure", "message"),
     [
         ("fault", "only failures and blanks.*fault = 'error'"),
-        ("dead = 'Dead'", "no row has 'Dead', but some have 'dead'"),
+        ("dead = 'Dead'", "dead has 'dead', which would match but for"),
         ("dead = dead", "compared with itself"),
         ("table > 1", "word of SQL"),
         ("(dead = 'dead') & (fault = 'error')", "with AND"),

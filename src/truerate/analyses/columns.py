@@ -9,6 +9,7 @@ from truerate.data.load import load
 from truerate.data.yes_no import yes_no
 from truerate.errors import listing
 from truerate.features.coding import coder
+from truerate.features.extractors.spellings import AnySpelling
 from truerate.features.feature import Bins
 from truerate.features.summaries import Summary, summarise
 from truerate.report.page import Bars, Page
@@ -104,6 +105,8 @@ def _column(name: str, summary: Summary) -> Column:
             f"{counted(feature.size, 'value')}: {listing(feature.values.head(3).drop_nulls(), 3)}"
         )
         role += ", …" if feature.size > 3 else ""
+        if any(isinstance(part, AnySpelling) for part in parts):
+            role += "; also without regard to letter case and outer spaces"
     else:
         least, most = feature.values[0], feature.values[-1]
         if isinstance(feature, Bins) and summary.numbers:

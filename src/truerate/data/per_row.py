@@ -10,6 +10,7 @@ import polars as pl
 from truerate.arrays import Floats
 from truerate.data import sql
 from truerate.data.frames import as_series, check_same_order
+from truerate.data.near_matches import check_near_matches
 from truerate.data.source import Data
 from truerate.data.table import Table, unnamed
 from truerate.errors import InputError, first_line, listing
@@ -52,7 +53,7 @@ def per_row(data: Data, given: Any, argument: str) -> PerRow:
         text = str(given)
         return PerRow(
             sql.columns_of(data, text, argument)[0],
-            lambda table: table.once(text, lambda: sql.evaluate(table, text, argument)).alias(text),
+            lambda table: table.once(text, lambda: _evaluated(table, text, argument)),
             True,
         )
     columns = []
@@ -97,6 +98,12 @@ def finite_numbers(table: Table, series: pl.Series, argument: str) -> Floats:
             " mean survives; leave such rows out, or make them missing"
         )
     return values
+
+
+def _evaluated(table: Table, expression: str, argument: str) -> pl.Series:
+    values = sql.evaluate(table, expression, argument)
+    check_near_matches(table, expression, argument)
+    return values.alias(expression)
 
 
 def _selected(table: Table, columns: list[str], expression: pl.Expr, argument: str) -> pl.Series:

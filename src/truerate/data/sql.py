@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -16,6 +16,8 @@ from truerate.errors import InputError, first_line
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _SEALED = NO_EXTENSIONS | {"enable_external_access": False, "python_enable_replacements": False}
 """DuckDB settings under which an expression reaches no file, network or Python variable."""
+EXACTLY = " COLLATE C"
+"""After a text, it says that letter case and outer spaces are meant. It changes no answer."""
 _SELECT = "SELECT "
 _FOR_DUCKDB: dict[Any, Any] = {
     pl.Categorical: pl.String,
@@ -31,8 +33,14 @@ def identifier(name: str) -> str:
 
 
 def as_typed(name: str) -> str:
-    """The column's name as a user would write it in a condition: quoted unless it is one word."""
-    return name if name.isidentifier() else identifier(name)
+    """The column's name as a user would write it in a condition: quoted only if it must be."""
+    return name if name.isidentifier() and name.lower() not in _keywords() else identifier(name)
+
+
+def as_option(argument: str, expression: str) -> str:
+    """The expression as a flag that can be pasted into a shell."""
+    escaped = re.sub(r'(["$`\\])', r"\\\1", expression)
+    return f'--{argument.partition(",")[0]} "{escaped}"'
 
 
 def literal(value: object) -> str:
@@ -56,12 +64,36 @@ def literal(value: object) -> str:
 
 def columns_of(table: Named, expression: str, argument: str) -> tuple[list[str], str]:
     """The columns that the expression names, and the expression with each spelled exactly."""
-    with _cursor(expression, argument) as cursor:
-        named = _columns_named(cursor, expression, argument)
+    named = [node for node in parsed(expression, argument) if node.get("class") == "COLUMN_REF"]
     columns, exact = _with_exact_names(table, expression, named, argument)
     if not columns:
         raise InputError(f'{argument}: "{expression}" names no column')
     return columns, exact
+
+
+def parsed(expression: str, argument: str) -> list[dict[str, Any]]:
+    """The nodes of DuckDB's parse tree. Raises unless it is one expression on a row."""
+    with _cursor(expression, argument) as cursor:
+        return _checked_nodes(cursor, expression, argument)
+
+
+def source(expression: str, node: dict[str, Any]) -> str:
+    """The text of a node that is a name, a literal or a call."""
+    return expression.encode()[slice(*_span(node))].decode()
+
+
+def rewritten(expression: str, edits: Iterable[tuple[dict[str, Any], str]]) -> str:
+    """The expression with new text in place of each of these nodes."""
+    text = expression.encode()
+    for (start, end), new in sorted({_span(node): new for node, new in edits}.items())[::-1]:
+        text = text[:start] + new.encode() + text[end:]
+    return text.decode()
+
+
+def _span(node: dict[str, Any]) -> tuple[int, int]:
+    """In bytes."""
+    start = node["query_location"] - len(_SELECT)
+    return start, start + node["query_location_length"]
 
 
 def condition_columns(table: Named, condition: str | None, argument: str) -> list[str]:
@@ -104,6 +136,16 @@ def _database() -> Any:
     return duckdb.connect(config=dict(_SEALED))
 
 
+@cache
+def _keywords() -> frozenset[str]:
+    query = (
+        "SELECT keyword_name FROM duckdb_keywords()"
+        " WHERE keyword_category IN ('reserved', 'type_function')"
+    )
+    with _database().cursor() as cursor:
+        return frozenset(word for (word,) in cursor.execute(query).fetchall())
+
+
 @contextmanager
 def _cursor(expression: str, argument: str) -> Iterator[Any]:
     import duckdb
@@ -122,8 +164,7 @@ def _cursor(expression: str, argument: str) -> Iterator[Any]:
         raise InputError(f'{argument}: cannot evaluate "{expression}": {cause}') from error
 
 
-def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str, Any]]:
-    """The column references in DuckDB's parse tree. Raises unless it is one expression on a row."""
+def _checked_nodes(cursor: Any, expression: str, argument: str) -> list[dict[str, Any]]:
     query = f"SELECT json_serialize_sql({literal(_SELECT + expression)})"
     try:
         tree = json.loads(cursor.execute(query).fetchone()[0])
@@ -156,7 +197,7 @@ def _columns_named(cursor: Any, expression: str, argument: str) -> list[dict[str
             raise InputError(
                 f"{argument}: {left} is compared with itself; text goes in 'single quotes'"
             )
-    return [node for node in nodes if node.get("class") == "COLUMN_REF"]
+    return nodes
 
 
 def _has_clauses(query: dict[str, Any]) -> bool:
@@ -177,19 +218,15 @@ def _with_exact_names(
     table: Named, expression: str, named: list[dict[str, Any]], argument: str
 ) -> tuple[list[str], str]:
     """The columns named, and the expression with each spelled exactly: http.status is one name."""
-    columns, text, first = (
-        [],
-        expression.encode(),
-        min((n["query_location"] for n in named), default=0),
-    )
+    columns, edits = [], []
+    first = min((node["query_location"] for node in named), default=0)
     for node in sorted(named, key=lambda node: -node["query_location"]):
-        parts, start = node["column_names"], node["query_location"] - len(_SELECT)
+        parts = node["column_names"]
         if len(parts) > 1 and not table.find(".".join(parts)) and (struct := table.find(parts[0])):
             columns.append(struct)
             continue
         hint = " (text goes in 'single quotes')" if node["query_location"] > first else ""
         columns.append(table.resolve(".".join(parts), argument + hint))
         if columns[-1] != parts[0]:
-            end = start + node["query_location_length"]
-            text = text[:start] + identifier(columns[-1]).encode() + text[end:]
-    return list(dict.fromkeys(reversed(columns))), text.decode()
+            edits.append((node, identifier(columns[-1])))
+    return list(dict.fromkeys(reversed(columns))), rewritten(expression, edits)

@@ -128,3 +128,15 @@ def unnamed(series: pl.Series) -> pl.Series:
 
 def loosely(name: str) -> str:
     return name.strip().casefold()
+
+
+def folded(text: pl.Series) -> pl.Series:
+    """The text in lower case and without outer spaces."""
+    return unnamed(text).cast(pl.String).str.strip_chars().str.to_lowercase()
+
+
+def twins(values: pl.Series) -> pl.Series:
+    """Of distinct values, those that differ from another only in letter case or outer spaces."""
+    if not is_text(values.dtype):
+        return values.clear()
+    return unnamed(values).filter(folded(values).is_duplicated())

@@ -15,6 +15,8 @@ import polars as pl
 
 from truerate.arrays import Floats, Ints, read_only
 from truerate.compiled import kernel
+from truerate.data.sql import EXACTLY
+from truerate.data.table import twins
 from truerate.features import phrases
 from truerate.features.cuts import Cuts
 from truerate.features.phrases import Phrase
@@ -121,6 +123,16 @@ class Categories(Feature):
     @property
     def cyclic(self) -> bool:
         return self.order == "cyclic"
+
+    @cached_property
+    def twins(self) -> frozenset[str]:
+        """The values that differ from another only in letter case or outer spaces."""
+        return frozenset(twins(self.values))
+
+    def _value(self, code: int) -> Phrase:
+        label = super()._value(code)
+        # Unmarked, the condition would be refused as a `where`, since it could be meant loosely.
+        return Phrase(label.words, label.sql + EXACTLY) if self.value(code) in self.twins else label
 
     def _range(self, low: int, high: int) -> Phrase:
         between = self._between_values(low, high)

@@ -11,8 +11,9 @@ from truerate.arrays import Ints
 from truerate.batches.base import Batches
 from truerate.data.distinct import Distinct, distinct, numbered, sort_order
 from truerate.data.source import changed_meanwhile
-from truerate.data.table import Table, loosely, unnamed
-from truerate.errors import InputError, first_line
+from truerate.data.table import Table, folded, is_text, loosely, twins, unnamed
+from truerate.errors import InputError, first_line, listing
+from truerate.notes import note
 
 MAX_GROUPS = 10_000_000
 """The keys of all groups are held in memory, so their number is limited."""
@@ -80,6 +81,8 @@ def group_together(
         for name, (batches, columns) in tables.items()
         if columns
     }
+    for column in table_keys["new"]:
+        _note_twins(column)
     respelled = {name: _respellings(frame, table_keys["new"]) for name, frame in table_keys.items()}
     frames = [_respelled(frame, respelled[name]) for name, frame in table_keys.items()]
     try:
@@ -96,6 +99,17 @@ def group_together(
         name: Grouping(keys, columns, respelled.get(name, {}))
         for name, (_, columns) in tables.items()
     }
+
+
+def _note_twins(keys: pl.Series) -> None:
+    if not is_text(keys.dtype) or (alike := twins(unnamed(keys).unique())).is_empty():
+        return
+    alike = alike.cast(pl.String).sort()
+    together = alike.gather(np.argsort(distinct(folded(alike).to_frame()).position, kind="stable"))
+    note(
+        f'"{keys.name}" has values that differ only in letter case or outer spaces, and each is a'
+        f" group of its own: {listing(map(repr, together))}."
+    )
 
 
 def _respellings(keys: pl.DataFrame, new: pl.DataFrame) -> Respellings:

@@ -1,13 +1,65 @@
-"""Refuses ways of naming the failure that would pass for a rate of 0% or 100%."""
+"""Refuses ways of naming the failure that count successes, or pass for a rate of 0% or 100%."""
 
 import re
+from typing import Any
+
+import polars as pl
 
 from truerate.data import sql
 from truerate.data.per_row import PerRow
 from truerate.data.table import Table, is_text, loosely, unnamed
+from truerate.data.yes_no import NO, YES
 from truerate.errors import InputError, listing
 from truerate.notes import note
 from truerate.outcomes.observations import Observations
+from truerate.outcomes.success_names import says_success
+
+
+def check_not_success(found: Observations, failure: Any, given: PerRow, count: str | None) -> None:
+    """Refuses a bare column whose name says success, unless its values say pass and fail."""
+    if len(given.columns) != 1 or not says_success(column := given.columns[0]):
+        return
+    if isinstance(failure, pl.Expr):
+        is_bare = failure.meta.is_column()
+    else:
+        is_bare = not given.is_condition or loosely(failure) == loosely(sql.identifier(column))
+    if not is_bare or any(loosely(value) not in YES | NO for value in found.census.spellings):
+        return
+    others, these = _both_meanings(found, column, count)
+    flipped = sql.as_option("failure", others) if others else "name a column that counts them"
+    raise InputError(
+        f'failure column "{column}" is named like a success, so successes would be counted as'
+        f" failures. If the others are the failures: {flipped}. If you do mean these:"
+        f" {sql.as_option('failure', these)}"
+    )
+
+
+def _both_meanings(found: Observations, column: str, count: str | None) -> tuple[str | None, str]:
+    """Expressions for the column's "no", if it has one, and for its "yes".
+
+    Where values are missing they are numbers, since a condition takes NULL for no failure.
+    """
+    name, cases = sql.as_typed(column), sql.as_typed(count) if count else "1"
+    dtype = found.tables(()).sum(lambda table: [table.column(column).dtype], enough=bool)[0]
+    if dtype.is_numeric():
+        several = not count and found.values.sum(lambda values: int(values[0].max() > 1), bool)
+        return None if several else f"{cases} - {name}", f"{name} + 0"
+    no, yes = f"NOT {name}", f"{name} = true"
+    if dtype != pl.Boolean:
+        no, yes = (
+            f"lower(trim({name})) IN ({', '.join(map(sql.literal, sorted(words)))})"
+            for words in _spelled(found.census.spellings)
+        )
+    if not found.census.left_out:
+        return no, yes
+    template = "CASE WHEN {} THEN {} WHEN {} THEN 0 END"
+    return template.format(no, cases, yes), template.format(yes, cases, no)
+
+
+def _spelled(spellings: frozenset[str]) -> tuple[set[str], set[str]]:
+    """The column's words for no and for yes."""
+    words = set(map(loosely, spellings))
+    return words & NO or {"no"}, words & YES or {"yes"}
 
 
 def check_failure(found: Observations, failure: str, given: PerRow, are_totals: bool) -> None:
@@ -45,11 +97,6 @@ def _check_spelling(found: Observations, condition: str) -> None:
         }
 
     values = found.tables(()).sum(held, enough=bool)
-    for text in sorted(texts - values):
-        if alike := sorted(value for value in values if loosely(value) == loosely(text)):
-            raise InputError(
-                f"failure: no row has {text!r}, but some have {alike[0]!r}; text must match exactly"
-            )
     if 0 < len(values) <= 30 and not texts & values:
         note(
             f"No row has {listing(map(repr, sorted(texts)))}; values include"

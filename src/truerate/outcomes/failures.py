@@ -13,7 +13,7 @@ from truerate.data.per_row import PerRow, numbers, per_row
 from truerate.data.table import Table, is_text, unnamed, without_nan
 from truerate.data.yes_no import spellings, yes_no
 from truerate.errors import InputError, listing
-from truerate.outcomes.failure_checks import check_failure
+from truerate.outcomes.failure_checks import check_failure, check_not_success
 from truerate.outcomes.observations import Observations, Observed, Scope
 
 MAX_COUNT = 1e13
@@ -49,6 +49,7 @@ def observe_failures(
     found = Observations(scope, scope.selected(set_aside), set_aside, observe)
     if found.census.spellings:
         _flags(pl.Series(str(failure), sorted(found.census.spellings)), "failure")
+    check_not_success(found, failure, given, count)
     if isinstance(failure, str):
         check_failure(found, failure, given, count is not None)
     return found
@@ -69,7 +70,9 @@ def observe_counts(
             rows = yes_or_no(table)
         return replace(rows, values=np.array([rows.values[0], further(table, rows.values[0])]))
 
-    return Observations(scope, scope.selected(set_aside), set_aside, observe)
+    found = Observations(scope, scope.selected(set_aside), set_aside, observe)
+    check_not_success(found, failure, given, None)
+    return found
 
 
 def holds_counts(scope: Scope, failure: Any) -> bool:

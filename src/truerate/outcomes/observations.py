@@ -9,6 +9,7 @@ import numpy as np
 from truerate.arrays import Bools, Floats
 from truerate.batches.base import Batches
 from truerate.data import sql
+from truerate.data.near_matches import check_near_matches
 from truerate.data.source import Data
 from truerate.data.table import Table
 from truerate.errors import InputError, listing
@@ -64,7 +65,7 @@ class Scope:
             return batches
 
         def meeting(table: Table) -> Table | None:
-            keep = table.once(("where", where), lambda: sql.holds(table, where, "where"))
+            keep = table.once(("where", where), lambda: _meets(table, where))
             return table.filter(keep) if keep.any() else None
 
         return batches.map(meeting)
@@ -114,6 +115,12 @@ class Observations:
             self._observe,
         )
         return tables.map(lambda table: _complete(observe(table)))
+
+
+def _meets(table: Table, where: str) -> Bools:
+    keep = sql.holds(table, where, "where")
+    check_near_matches(table, where, "where")
+    return keep
 
 
 def _complete(batch: Observed) -> tuple[Observed, Census]:
