@@ -107,7 +107,7 @@ def test_the_commands_on_models(tmp_path):
     groups = json.loads(
         run("metrics", *model, "--by", "site", "--metrics", "recall, f1", "--strength", 0).stdout
     )
-    assert [own["recall"]["smoothed"] for own in groups["groups"]] == [1, 0]
+    assert [group["recall"]["smoothed"] for group in groups["groups"]] == [1, 0]
     assert "site = a" in run("segments", path, "--mix", "y,y_hat", "--format", "csv").stdout
     assert run("drift", path, path, "--check").exit_code == 0
     assert run("drift", path, later, "--check").exit_code == 1

@@ -16,7 +16,7 @@ def _scored(rows, groups):
     rng = np.random.default_rng(0)
     y, group = rng.random(rows) < 0.3, rng.integers(groups, size=rows)
     x = rng.normal((1 + group % 3) * (y - 0.5))
-    name = pl.Series([f"{HOSTILE}{own}" for own in range(groups)])[group]
+    name = pl.Series([f"{HOSTILE}{at}" for at in range(groups)])[group]
     return pl.DataFrame({HOSTILE: name, "y": y, "y_hat": x > 0, "p": 1 / (1 + np.exp(-x))})
 
 

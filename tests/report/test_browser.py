@@ -48,11 +48,11 @@ def test_a_report_opens_cleanly(browser, kind, tmp_path):
         page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
         messages, requests = [], []
         for event, seen in (("console", messages), ("pageerror", messages), ("request", requests)):
-            page.on(event, lambda own, seen=seen: seen.append(own))
+            page.on(event, lambda sent, seen=seen: seen.append(sent))
         page.goto(path.as_uri())
         assert page.inner_text("h1") == sample(kind).view().headline.replace("\x1b", "\\x1b")
         assert page.evaluate(LAYOUT_FAULTS) == []
-        assert (messages, [own.url for own in requests]) == ([], [path.as_uri()])
+        assert (messages, [sent.url for sent in requests]) == ([], [path.as_uri()])
         page.close()
 
 
@@ -61,12 +61,12 @@ def test_the_notebook_view_leaves_the_notebook_alone(browser):
         browser.new_page(),
         "<h1>a</h1><table><tr><td>b<td><i>c</i></table><pre>d</pre><svg/>",
     )
-    styles = """() => [document.body, ...document.querySelectorAll("#own *")].map(element => {
+    styles = """() => [document.body, ...document.querySelectorAll("#host *")].map(element => {
       const style = getComputedStyle(element);
       return [...style].filter(n => !/size|height|width|origin/.test(n))
         .map(n => style.getPropertyValue(n));
     })"""
-    page.set_content(f"<div id=own>{outside}</div>")
+    page.set_content(f"<div id=host>{outside}</div>")
     before = page.evaluate(styles)
-    page.set_content(f"<div id=own>{outside}</div>{sample('flights')._repr_html_()}")
+    page.set_content(f"<div id=host>{outside}</div>{sample('flights')._repr_html_()}")
     assert page.evaluate(styles) == before

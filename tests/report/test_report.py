@@ -1,3 +1,6 @@
+import warnings
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import matplotlib
 import polars as pl
 import pytest
@@ -25,22 +28,41 @@ def test_plot_gives_a_figure_and_takes_axes(kind):
 def test_the_flights_report_is_small_however_many_rows_there_are():
     flights = pl.read_parquet(FLIGHTS, columns=["carrier", "origin", "distance", "cancelled"])
     sizes = [
-        len(tr.find_segments(own, "cancelled", top=3).to_html()) for own in (flights[::8], flights)
+        len(tr.find_segments(table, "cancelled", top=3).to_html())
+        for table in (flights[::8], flights)
     ]
     assert sizes[1] < 1.2 * sizes[0]
     assert len(sample("flights").to_html().encode()) < 500_000
 
 
-def test_example_rows_hold_only_searched_columns():
+def test_a_result_holds_no_value_that_its_segments_do_not_need():
     table = {
-        "host": ["aa", "bb"] * 100,
-        "failed": [1, 0, 0, 0] * 50,
-        "email": ["x@secret.example"] * 200,
+        "host": ["aa", "bb"] * 300,
+        "failed": [1, 0, 0, 0] * 150,
+        "email": [f"{row % 3}@secret.example" for row in range(600)],
+        "referrer": [f"/reset?token=secret{row % 5}" for row in range(600)],
     }
-    table["token"] = [f"secret{row}" for row in range(200)]
-    html = tr.find_segments(table, "failed", exclude="email").to_html()
-    assert "Example rows" in html
-    assert "secret" not in html
+    result = tr.find_segments(table, "failed")
+    assert [segment.description for segment in result.segments] == ["host = aa"]
+    for shown in (result.to_html(), result._repr_html_(), str(result.to_dict())):
+        assert "secret" not in shown
+
+
+def test_drawing_a_report_never_touches_the_settings_or_the_warning_filters():
+    result = sample("metrics")
+    alone = result.to_html()
+
+    def state():
+        return dict(dict.items(matplotlib.rcParams)), list(warnings.filters)
+
+    style = {"font.size": 22, "font.family": "serif", "text.usetex": True, "axes.facecolor": "red"}
+    with matplotlib.rc_context(style), ThreadPoolExecutor(3) as pool:
+        before = state()
+        reports = [pool.submit(result.to_html) for _ in range(3)]
+        while wait(reports, timeout=0.01).not_done:
+            assert state() == before
+        assert state() == before
+    assert {report.result() for report in reports} == {alone}
 
 
 def test_a_report_is_never_written_over_data(tmp_path):
@@ -65,4 +87,6 @@ def test_a_failed_write_leaves_the_old_report_and_nothing_else(tmp_path, monkeyp
     monkeypatch.setattr(type(path), "write_text", full_disk)
     with pytest.raises(tr.InputError, match="No space left"):
         sample("counts").to_html(path)
-    assert [(own.name, own.read_text()) for own in tmp_path.iterdir()] == [("report.html", "old")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [
+        ("report.html", "old")
+    ]

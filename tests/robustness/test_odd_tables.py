@@ -86,7 +86,8 @@ def tables(draw):
     places = [rng.integers(60, size=rows) for _ in names]
     kinds = [KINDS[draw(st.sampled_from(list(KINDS)))] for _ in names]
     columns = [
-        own[at % len(own)].alias(name) for own, at, name in zip(kinds, places, names, strict=True)
+        choices[at % len(choices)].alias(name)
+        for choices, at, name in zip(kinds, places, names, strict=True)
     ]
     failed = rng.random(rows) < np.where(places[2] % len(kinds[2]) == 0, 0.6, 0.1)
     return pl.DataFrame([*columns, pl.Series("failed", failed)])
@@ -105,7 +106,7 @@ def answer(call, table, *names):
 def in_name_order(result):
     """Drift lists columns of equal distance in the table's order."""
     if result and "columns" in result:
-        result["columns"].sort(key=lambda own: own["column"])
+        result["columns"].sort(key=lambda column: column["column"])
     return result
 
 
@@ -143,8 +144,8 @@ def test_pandas_frames_give_the_same_segments_and_are_left_as_they_were(table):
     before = frame.copy(deep=True)
     found = answer(CALLS["segments"], frame, None, None)
     expected = answer(CALLS["segments"], table, None, None)
-    assert [own["rows"] for own in found["segments"]] == [
-        own["rows"] for own in expected["segments"]
+    assert [segment["rows"] for segment in found["segments"]] == [
+        segment["rows"] for segment in expected["segments"]
     ]
     assert frame.equals(before)
 

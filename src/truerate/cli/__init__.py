@@ -10,6 +10,8 @@ import typer
 import truerate
 from truerate.cli import columns, demo, models, segments, shares, tree
 from truerate.cli.command import command
+from truerate.cli.output import escape_unencodable
+from truerate.cli.status import exit_status
 
 app = typer.Typer(
     help="Rates you can trust. Start with: truerate demo",
@@ -53,6 +55,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # So would preparing the flags of the commands that were not asked for.
-    asked = [own for own in app.registered_commands if own.name in sys.argv[1:2]]
+    asked = [entry for entry in app.registered_commands if entry.name in sys.argv[1:2]]
     app.registered_commands = asked or app.registered_commands
-    app(prog_name="truerate")
+    escape_unencodable()
+    with exit_status():
+        app(prog_name="truerate")

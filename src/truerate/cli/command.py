@@ -61,15 +61,15 @@ def command(job: Callable[..., "Result"], check: str | None = None) -> Callable[
             False,
         )
     added |= {name: (annotation, None) for name, annotation in _READING.items()}
-    own = list(inspect.signature(job).parameters.values())
-    own += [
+    parameters = list(inspect.signature(job).parameters.values())
+    parameters += [
         inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
         )
         for name, (annotation, default) in added.items()
     ]
-    run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 

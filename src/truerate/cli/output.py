@@ -1,5 +1,6 @@
 """Runs a job and prints it: results to standard output, progress and notes to standard error."""
 
+import io
 import json
 import sys
 import threading
@@ -7,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-import typer
 from rich.console import Console
 
-from truerate.errors import InputError
+from truerate.cli.status import exit_status
+from truerate.notes import printable
 from truerate.progress import advance, watching
-from truerate.report.terminal import printable, render
+from truerate.report.terminal import render
 
 if TYPE_CHECKING:
     from truerate.results.base import Result
@@ -25,25 +26,21 @@ _PATIENCE = 1.0
 def answer(
     job: Callable[[], "Result"], format: str, report: str | None = None, check: bool = False
 ) -> None:
-    result = _attempt(job, report)
-    show(result, format)
-    if report is not None:
-        print(f"Report: {printable(report)}", file=sys.stderr)
-    if check and result.alarming:
-        raise typer.Exit(1)
+    with exit_status(), _progress_bar():
+        result = job()
+        if report is not None:
+            advance("Writing the report", 0.95)
+            result.to_html(report)
+    with exit_status(found=check and result.alarming):
+        show(result, format)
+        if report is not None:
+            print(f"Report: {printable(report)}", file=sys.stderr)
 
 
-def _attempt(job: Callable[[], "Result"], report: str | None) -> "Result":
-    try:
-        with _progress_bar():
-            result = job()
-            if report is not None:
-                advance("Writing the report", 0.95)
-                result.to_html(report)
-            return result
-    except InputError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        raise typer.Exit(2) from None
+def escape_unencodable() -> None:
+    """Has standard output spell out what its encoding lacks, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def show(result: "Result", format: str) -> None:
@@ -52,7 +49,10 @@ def show(result: "Result", format: str) -> None:
     elif format == "csv":
         from truerate.report.spreadsheet import to_csv
 
-        sys.stdout.write(to_csv(result.to_polars()))
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            # A file or a program gets every value whole, whatever the console's encoding.
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        print(to_csv(result.to_polars()), end="")
         view = result.view()
         failed = (f"FAILED: {message}" for passed, message in view.checks if not passed)
         for note in (view.headline, *failed, *view.notes):
@@ -60,9 +60,7 @@ def show(result: "Result", format: str) -> None:
     else:
         console = Console()
         width = console.width if console.is_terminal else _PIPED_WIDTH
-        text = render(result.view(), width)
-        text.plain = text.plain.encode(console.encoding, "replace").decode(console.encoding)
-        console.print(text, soft_wrap=True)
+        console.print(render(result.view(), width), soft_wrap=True)
 
 
 @contextmanager

@@ -1,18 +1,17 @@
 """Draws the charts that `page.py` and `view.py` describe, as matplotlib figures or inline SVG."""
 
-import io
+import math
 import re
 import textwrap
-import warnings
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from truerate.notes import printable
 from truerate.report.page import Bars, Chart, Curves, Outline
-from truerate.report.terminal import printable
+from truerate.report.svg import FONT_POINTS, inline_svg
 from truerate.report.view import Intervals
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -46,17 +45,9 @@ def plot(chart: Chart | None, headline: str, ax: Any) -> Any:
 
 def svg(chart: Curves | Bars) -> str:
     """The chart as an inline SVG element, which takes its colours from the page's style sheet."""
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "truerate", "font.size": 9}
-    with matplotlib.rc_context(matplotlib.rcParamsDefault | settings), warnings.catch_warnings():
-        # The browser draws the text, with fonts that matplotlib may not have.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure((4.4, _height(chart, 3.0)), layout="constrained")
-        _draw(chart, figure.subplots(), 24)
-        figure.savefig(text := io.StringIO(), format="svg", transparent=True)
-    drawing = re.sub(
-        r"<(metadata|style)\b.*?</\1>|^.*?(?=<svg)", "", text.getvalue(), flags=re.DOTALL
-    )
-    drawing = re.sub(r' (xmlns(:xlink)?|id)="(http[^"]*|\w+_\d+|matplotlib[^"]*)"', "", drawing)
+    figure = Figure((4.4, _height(chart, 3.0)), layout="constrained")
+    _draw(chart, figure.subplots(), 24, FONT_POINTS)
+    drawing = inline_svg(figure)
     return re.sub(r"(?<=: )#[0-9a-f]{6}", lambda m: f"var(--{_IN_CSS.get(m[0], 'ink')})", drawing)
 
 
@@ -79,7 +70,9 @@ def _label(text: str, width: int, lines: int = 1) -> str:
     return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
 
 
-def _draw(chart: Intervals | Curves | Bars, ax: Any, label_width: int) -> None:
+def _draw(
+    chart: Intervals | Curves | Bars, ax: Any, label_width: int, legend_points: int | None = None
+) -> None:
     if isinstance(chart, Curves):
         _curves(chart, ax)
     else:
@@ -103,7 +96,7 @@ def _draw(chart: Intervals | Curves | Bars, ax: Any, label_width: int) -> None:
         columns = 2 if max(map(len, labels)) > 10 else 4
         ax.legend(
             handles, labels, ncols=columns, frameon=False, labelcolor=_INK, columnspacing=1,
-            loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0,
+            loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, fontsize=legend_points,
         )  # fmt: skip
 
 
@@ -197,7 +190,7 @@ def _curves(chart: Curves, ax: Any) -> None:
         few = ticker.MaxNLocator(4, integer=True)
         ax.xaxis.set_major_locator(few if decades < 1 else ticker.LogLocator(subs=(1, 3)))
     if chart.ticks:
-        step = -(-len(chart.ticks) * (min(max(map(len, chart.ticks)), 12) + 2) // 40)
+        step = math.ceil(len(chart.ticks) * (min(max(map(len, chart.ticks)), 12) + 2) / 40)
         ax.set_xticks(
             range(0, len(chart.ticks), step), [_label(tick, 12) for tick in chart.ticks[::step]]
         )

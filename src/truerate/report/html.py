@@ -13,9 +13,9 @@ from markupsafe import Markup
 
 from truerate.errors import InputError, first_line
 from truerate.inputs import was_read
+from truerate.notes import printable
 from truerate.report.charts import svg
 from truerate.report.page import Page
-from truerate.report.terminal import printable
 from truerate.report.view import Intervals, View, number, percent
 
 

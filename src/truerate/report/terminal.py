@@ -6,20 +6,10 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
+from truerate.notes import printable as printable
 from truerate.report.view import Section, View
 
 _GAP = "  "
-
-
-def printable(text: str) -> str:
-    """Control characters spelled out, so that data cannot move the cursor or recolour the screen.
-
-    >>> print(printable("a\\x1b[31m\\nb"))
-    a\\x1b[31m\\nb
-    """
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def render(view: View, width: int) -> Text:

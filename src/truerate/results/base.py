@@ -3,6 +3,7 @@
 import inspect
 import math
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -18,12 +19,14 @@ from truerate.batches.scope import releasing
 from truerate.errors import listing
 from truerate.report.page import Page
 from truerate.report.view import View, counted
+from truerate.threads.forks import fork_safe, require_pool
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="Result")
 
 _TABLES = ("data", "new", "labelled", "reference", "current")
-_PER_ROW = ("failure", "mean", "exposure", "expected", "truth", "prediction")
+_NAME_LISTS = ("by", "columns", "exclude", "metrics", "mix", "score", "unit")
+"""The arguments in which a list holds names. Any other list may hold a value for each row."""
 
 
 def optional() -> Any:
@@ -40,10 +43,10 @@ class Record:
 
     def _keys(self) -> list[str]:
         return [
-            own.name
-            for own in fields(self)  # type: ignore[arg-type]
-            if not own.name.startswith("_")
-            and not (own.metadata and getattr(self, own.name) is None)
+            member.name
+            for member in fields(self)  # type: ignore[arg-type]
+            if not member.name.startswith("_")
+            and not (member.metadata and getattr(self, member.name) is None)
         ]
 
     def __getitem__(self, key: str) -> Any:
@@ -54,6 +57,10 @@ class Record:
 
 class Result(Record, ABC):
     _call = ""
+
+    def __init_subclass__(cls) -> None:
+        if "to_polars" in vars(cls):
+            cls.to_polars = _needing_pool(cls.to_polars)  # type: ignore[method-assign, assignment]
 
     @abstractmethod
     def to_polars(self) -> pl.DataFrame:
@@ -72,6 +79,7 @@ class Result(Record, ABC):
         """Whether something was found that a pipeline should stop for."""
         return False
 
+    @fork_safe
     def to_pandas(self) -> Any:
         return self.to_polars().to_pandas()
 
@@ -103,32 +111,51 @@ class Result(Record, ABC):
     def __repr__(self) -> str:
         from truerate.report.terminal import render
 
-        return render(self.view(), width=120).plain
+        # `print(result)` must work on a console that lacks some of the characters.
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        text = render(self.view(), width=120).plain
+        return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _needing_pool(to_polars: Callable[[R], pl.DataFrame]) -> Callable[[R], pl.DataFrame]:
+    """Refuses in a forked worker, where the frame could be neither used nor sent back."""
+
+    @wraps(to_polars)
+    def checked(self: R) -> pl.DataFrame:
+        require_pool("to_polars, unlike to_dict and to_pandas,")
+        return to_polars(self)
+
+    return checked
 
 
 def recorded(function: Callable[P, R]) -> Callable[P, R]:
     """A public function. Its result remembers the call, for the report; but none of the data."""
     signature = inspect.signature(function)
 
+    @fork_safe
     @wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> R:
         with releasing():
             result = function(*arguments, **keywords)
         words = []
         for name, given in signature.bind(*arguments, **keywords).arguments.items():
-            names = isinstance(given, list | tuple) and all(
-                isinstance(own, str) for own in given[:1]
-            )
-            if name in _TABLES or not (
-                (names and name not in _PER_ROW) or isinstance(given, str | Real)
-            ):
-                words += [f"{name}=…"] * (given is not None)
+            if given is None:
+                continue
+            if not _is_setting(name, given):
+                words.append(f"{name}=…")
             elif given != signature.parameters[name].default:
                 words.append(f"{name}={given!r}")
         object.__setattr__(result, "_call", f"{function.__name__}({', '.join(words)})")
         return result
 
     return call
+
+
+def _is_setting(name: str, given: object) -> bool:
+    """Whether an argument is a number, a condition or names, rather than data or its path."""
+    if isinstance(given, list | tuple):
+        return name in _NAME_LISTS and all(isinstance(item, str) for item in given)
+    return name not in _TABLES and isinstance(given, str | Real)
 
 
 def plain(value: Any) -> Any:
@@ -139,9 +166,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, Record):
         return value.to_dict()
     if isinstance(value, Mapping):
-        return {str(key): plain(own) for key, own in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(own) for own in value]
+        return [plain(item) for item in value]
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 

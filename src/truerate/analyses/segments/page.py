@@ -1,7 +1,6 @@
 """The charts and details of a search's report."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ GLOSSARY = (
 
 
 def detail(segment: Segment, explanation: Explanation | None, wording: Wording) -> Detail:
-    """What each of a segment's conditions adds, and example rows."""
+    """What each of a segment's conditions adds, and its SQL."""
     sections = []
     if explanation and explanation.without:
         rows = [
@@ -44,21 +43,7 @@ def detail(segment: Segment, explanation: Explanation | None, wording: Wording) 
         ]
         header = ["without", "rows", wording.axis.noun]
         sections.append(Section("What each condition adds", header, rows))
-    if explanation:
-        rows = [list(map(_cell, row)) for row in zip(*explanation.examples.values(), strict=True)]
-        sections.append(Section("Example rows", list(explanation.examples), rows))
     return Detail(segment.description, sections, segment.sql)
-
-
-def _cell(value: Any) -> str:
-    text = (
-        "(missing)"
-        if value is None
-        else f"{value:.10g}"
-        if isinstance(value, float)
-        else str(value)
-    )
-    return text if len(text) <= 40 else text[:39] + "…"
 
 
 def size_chart(segments: Sequence[Segment], overall: float, wording: Wording) -> Curves:

@@ -1,7 +1,7 @@
 """Spreads work that releases the GIL (kernels, numpy, polars) over the cores.
 
-Plain threads, made for each call, are safe from several threads at once and after a fork, which
-numba's own parallel loops are not.
+Plain threads, made for each call, are safe from several threads at once, which numba's parallel
+loops are not.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import polars as pl
+
+from truerate.threads.forks import require_pool
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -19,6 +21,7 @@ _WORTH_THREADS = 500_000
 
 def workers(steps: float) -> int:
     """How many threads a job of this size should use. POLARS_MAX_THREADS caps it."""
+    require_pool("this part of truerate")
     return pl.thread_pool_size() if steps >= _WORTH_THREADS else 1
 
 
