@@ -63,7 +63,9 @@ def test_a_planted_weak_spot_comes_first_with_the_figures_of_its_rows(metric):
     )
     assert result.overall == pytest.approx(groups.overall[metric])
     assert (found.rows, found.value) == pytest.approx((rows.sum(), groups.groups[1][metric].value))
-    assert found.smoothed == pytest.approx(groups.groups[1][metric].smoothed)
+    toward_zero = found.value * found.rows / (found.rows + result.strength)
+    smoothed = toward_zero if metric == "bias" else groups.groups[1][metric].smoothed
+    assert found.smoothed == pytest.approx(smoothed)
     assert found.low < found.value < found.high
     assert not found.low <= result.overall <= found.high
     assert json.dumps(result.to_dict(), allow_nan=False)

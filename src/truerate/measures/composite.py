@@ -6,6 +6,7 @@ properly, from its counts in the cells of a confusion matrix or of the ranked sc
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ from truerate.measures.estimate import Estimate
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.predictions import score_of
+from truerate.report.view import counted as counted_noun
 from truerate.stats.binomial import exact_bounds
 from truerate.stats.metrics import (
     Figures,
@@ -44,6 +46,13 @@ _MOST_CLASS_SCREENS = 4
 """How many of the rarest classes get a screen of their own."""
 _CONFIRMING = 0.1
 """The metric's own one-sided bound at this level must be beyond the overall value."""
+
+
+def stray_note(strays: int) -> str:
+    return (
+        f"Means over the classes leave out {counted_noun(strays, 'stray label')}: in very few rows,"
+        " and never predicted or never true."
+    )
 
 
 class Composite(Measure):
@@ -106,6 +115,10 @@ class Confusion(Composite):
         self._positive, self._beta = of, beta
         self._classes, self._of = classes if of is None else 2, None if of is None else 1
         super().__init__(name, wording, rows, self._classes**2, aims)
+        whole = Marginals.of_cells(self._whole.reshape(1, self._classes, self._classes))
+        self._strays = whole.strays() & (of is None and aims.strength != 0)
+        if self._strays.any():
+            self.wording = replace(wording, footnote=f" {stray_note(int(self._strays.sum()))}")
         self._measure_all()
         truth, predicted = np.divmod(np.arange(self.cells), self._classes)
         wrong, everywhere = truth != predicted, np.ones(self.cells, bool)
@@ -116,6 +129,7 @@ class Confusion(Composite):
         else:
             # A rare class weighs as much as a common one, and its errors are lost among all errors.
             rarest = np.argsort(np.bincount(truth, self._whole), kind="stable")
+            rarest = rarest[~self._strays[rarest]]
             screened = rarest[: 1 if self._classes == 2 else _MOST_CLASS_SCREENS]
             among = [everywhere, *(truth == rare for rare in screened)]
         self._by_cell = np.array(
@@ -143,7 +157,8 @@ class Confusion(Composite):
         def smoother(_: str, right: Floats, rows: Floats, prior: float) -> Figures:
             return self._rate(right, rows, prior, effect, below, above)
 
-        return LabelMetrics(inside, inside, whole, smoother, self._beta).get(self.name, self._of)
+        metrics = LabelMetrics(inside, inside, whole, smoother, self._beta, self._strays)
+        return metrics.get(self.name, self._of)
 
 
 class Area(Composite):

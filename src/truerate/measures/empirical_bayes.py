@@ -5,16 +5,20 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from truerate.arrays import Floats
+from truerate.arrays import Floats, Ints
 from truerate.counting.groups import Moments, Parts, Placed
-from truerate.stats.clusters import design_effects
-from truerate.stats.metrics import Figures, divided
+from truerate.stats.design_effects import design_effects
+from truerate.stats.metrics import Figures, between, divided
+from truerate.stats.outliers import mean_outliers, rate_outliers, with_outliers
 from truerate.stats.priors import Strength, fit_mean_strength, fit_rate_strength, rate_bounds
 from truerate.stats.smoothing import shrink, smoothed_variance
 
 
 class Groups:
-    """Smooths a rate or a mean of given groups toward a prior whose strength is fitted to them."""
+    """Smooths a rate or a mean of given groups toward a prior whose strength is fitted to them.
+
+    Unless the strength is given, a group that clearly lies outside the crowd keeps its place.
+    """
 
     def __init__(self, parts: Parts, strength: float | None) -> None:
         self.parts, self.size, self.merged, self.given = (
@@ -26,6 +30,8 @@ class Groups:
         self.fitted = strength is None
         self.strengths: dict[str, float] = {}
         """The strength last used under each name."""
+        self.outlier_weights: dict[str, Floats] = {}
+        """Likewise, how far each group was taken for an outlier, from 0 to 1."""
 
     def effects(self, totals: Floats, rows: Floats, variance: Floats) -> Floats:
         """Each group's design effect, from its parts' sums."""
@@ -50,10 +56,21 @@ class Groups:
         row_trials: float = 1.0,
     ) -> Figures:
         """From the groups' `k` failures in `n` trials, of which a typical row has `row_trials`."""
-        fitted = fit_rate_strength(k / effects, n / effects, prior)
+        failures, trials = k / effects, n / effects
+        fitted = fit_rate_strength(failures, trials, prior)
         used, wary = self._choose(name, fitted, n, effects, row_trials)
-        bounds = rate_bounds(k / effects, n / effects, prior, wary, confidence)
-        return around(divided(k, n), shrink(k, n, prior, used), *bounds)
+        bounds = rate_bounds(failures, trials, prior, wary, confidence)
+        figures = Figures(divided(k, n), shrink(k, n, prior, used), *bounds)
+        if self.given is None and fitted.weakest > 0:
+            weights, wide_means = rate_outliers(failures, trials, prior, fitted.best)
+            self.outlier_weights[name], at = weights, np.flatnonzero(weights)
+            apart = Figures(
+                figures.value[at],
+                between(wide_means[at], figures.value[at], figures.smoothed[at]),
+                *rate_bounds(failures[at], trials[at], prior, 0.0, confidence),
+            )
+            figures = with_outliers(figures, weights, apart)
+        return around(*figures)
 
     def spread(
         self, number: Callable[[Placed], Floats], moments: Moments, strength: float | None
@@ -71,9 +88,10 @@ class Groups:
         variance = self.mean("std", unbiased, within, lost=1)
         self.given = given
         strengths = self.strengths["bias"], self.strengths["std"]
-        smoothed = smoothed_variance(
-            moments.squares, rows, moments.means - moments.mean, moments.variance, *strengths
-        )
+        # An outlier's mean is not drawn to the prior, so its distance from it is no spread.
+        offsets = (moments.means - moments.mean) * (1 - self.outlier_weights["bias"])
+        smoothed = smoothed_variance(moments.squares, rows, offsets, moments.variance, *strengths)
+        smoothed += self.outlier_weights["std"] * (variance.value - smoothed)
         return around(*np.sqrt([moments.squares / rows, smoothed, variance.low, variance.high]))
 
     def mean(
@@ -86,20 +104,32 @@ class Groups:
         variance = shrink(moments.squares, freedom, usual if rows.sum() > 1 else np.nan, 8.0)
         effects = self.effects(moments.totals, moments.rows, variance)
         independent = (rows - lost) / effects
-        used, wary = self._choose(
-            name, fit_mean_strength(offsets, independent, usual), rows, effects
-        )
-        centre = prior + shrink(offsets * independent, independent, 0.0, wary)
-        reach = special.stdtrit(freedom / effects + min(8, freedom.sum()) + 1, 0.975) * np.sqrt(
-            divided(variance, independent + wary)
-        )
-        low, high = centre - reach, centre + reach
-        if not moments.negative:
+        fitted = fit_mean_strength(offsets, independent, usual)
+        used, wary = self._choose(name, fitted, rows, effects)
+        t_freedom = freedom / effects + min(8, freedom.sum()) + 1
+
+        def bounds(at: Ints | slice, strength: float) -> tuple[Floats, Floats]:
+            size = independent[at]
+            centre = prior + shrink(offsets[at] * size, size, 0.0, strength)
+            error = np.sqrt(divided(variance[at], size + strength))
+            reach = special.stdtrit(t_freedom[at], 0.975) * error
+            if moments.negative:
+                return centre - reach, centre + reach
             # A number that cannot be negative is skewed, and so is what is known of its mean.
-            high = np.maximum(high, centre * np.exp(divided(reach, centre).clip(0, 2)))
-            low = low.clip(0)
+            skewed = centre * np.exp(divided(reach, centre).clip(0, 2))
+            return (centre - reach).clip(0), np.fmax(centre + reach, skewed)
+
         smoothed = prior + shrink(offsets * rows, rows, 0.0, used)
-        return around(moments.means, smoothed, low, np.where(np.isnan(high), centre + reach, high))
+        figures = Figures(moments.means, smoothed, *bounds(slice(None), wary))
+        if self.given is None and fitted.weakest > 0:
+            # An outlier's rows need not vary as little as the crowd's do.
+            variance = np.fmax(variance, divided(moments.squares, freedom))
+            weights = mean_outliers(offsets, independent, variance, usual, fitted.best)
+            weights[independent <= 0] = 0
+            self.outlier_weights[name], at = weights, np.flatnonzero(weights)
+            apart = Figures(moments.means[at], moments.means[at], *bounds(at, 0.0))
+            figures = with_outliers(figures, weights, apart)
+        return around(*figures)
 
     def _choose(
         self, name: str, fitted: Strength, trials: Floats, effects: Floats, row_trials: float = 1.0
@@ -108,7 +138,7 @@ class Groups:
         ones."""
         typical = float(trials.sum() / max((trials / effects).sum(), 1e-300)) or 1.0
         used = fitted.best * typical if self.given is None else self.given * row_trials
-        self.strengths[name] = used / row_trials
+        self.strengths[name], self.outlier_weights[name] = used / row_trials, np.zeros(self.size)
         return used, min(used / typical, fitted.weakest)
 
 

@@ -4,7 +4,7 @@ it."""
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from truerate.batches.base import Batches
 from truerate.errors import InputError
 from truerate.measures.base import Aims, Measure
 from truerate.measures.composite import Area, Confusion
+from truerate.measures.estimate import Estimate
 from truerate.measures.label_rate import Among, LabelRate
 from truerate.measures.mean import Mean, Number
 from truerate.measures.regression import RootMeanSquare, StandardDeviation
@@ -61,8 +62,32 @@ def _area(asked: _Asked) -> Measure:
     return Area(asked.wording, asked.rows, asked.positive, probabilities, asked.aims)
 
 
-def _mean(number: Number, asked: _Asked, two_sided: bool = False) -> Measure:
-    return Mean(asked.name, asked.wording, number, asked.aims, two_sided)
+def _mean(number: Number, asked: _Asked) -> Measure:
+    return Mean(asked.name, asked.wording, number, asked.aims)
+
+
+@dataclass(frozen=True)
+class _BiasWording(Wording):
+    target: float = 0.0
+
+    def reference(self, overall: Any) -> float:
+        return self.target
+
+    def contrast(self, estimate: Estimate, overall: Any) -> str:
+        return f"bias is {self.show(estimate.value)}, where it should be {self.target:g}"
+
+
+class _Bias(Mean):
+    """The mean error. It is judged against 0, or a given baseline, whatever the overall bias."""
+
+    def __init__(self, asked: _Asked) -> None:
+        self._target = asked.aims.baseline or 0.0
+        wording = _BiasWording(asked.wording.noun, target=self._target)
+        aims = asked.aims._replace(baseline=self._target)
+        super().__init__(asked.name, wording, errors, aims, two_sided=True)
+
+    def severity(self, estimate: Estimate) -> float:
+        return abs(estimate.smoothed - self._target)
 
 
 @dataclass(frozen=True)
@@ -86,7 +111,7 @@ METRICS = {
     "mcc": ModelMetric(Wording("MCC"), "high", _confusion),
     "auc": ModelMetric(Wording("AUC"), "high", _area),
     "log_loss": ModelMetric(Wording("log loss"), "low", partial(_mean, log_losses)),
-    "bias": ModelMetric(Wording("bias"), "zero", partial(_mean, errors, two_sided=True)),
+    "bias": ModelMetric(Wording("bias"), "zero", _Bias),
     "mae": ModelMetric(
         Wording("MAE"), "low", partial(_mean, lambda values: np.abs(errors(values)))
     ),

@@ -73,10 +73,10 @@ def read_labels(columns: Sequence[tuple[str, Spelled]], positive: Any = None) ->
     """`columns` pairs each column's labels with its role.
 
     >>> spellings = [("a", {"Yes", "no"}), ("b", {0, 1})]
-    >>> read_labels([(role, Spelled(role, False, own)) for role, own in spellings]).classes
+    >>> read_labels([(role, Spelled(role, False, words)) for role, words in spellings]).classes
     ['no', 'Yes']
     """
-    parts = [_as_classes(role, own) for role, own in columns]
+    parts = [_as_classes(role, column) for role, column in columns]
     # "NA" may be a class, but beside yes and no it is a blank.
     yes_no = all(
         is_blank(value) or _word(value) in YES | NO for values in parts for value in values
@@ -128,8 +128,8 @@ def _values(role: str, series: pl.Series) -> tuple[Spelled, list[Any], Ints]:
     if found.values.height - bool(series.null_count()) > MAX_CLASSES:
         return Spelled(name, numeric, None), [], nowhere
     values = [
-        int(own) if isinstance(own, float) and abs(own) < 1e18 else own
-        for own in found.values.to_series()
+        int(value) if isinstance(value, float) and abs(value) < 1e18 else value
+        for value in found.values.to_series()
     ]
     return Spelled(name, numeric, frozenset(values) - {None}), values, found.position
 
@@ -180,10 +180,10 @@ def _obvious(words: list[str]) -> str | None:
 
 def _check_shared(columns: Sequence[tuple[str, Spelled]], words: list[set[Any]]) -> None:
     """Columns of two or more labels each that share no more than one are spelled differently."""
-    for (role, column), own in zip(columns[1:], words[1:], strict=True):
-        if len(own) > 1 and len(words[0]) > 1 and len(own & words[0]) < 2:
+    for (role, column), held in zip(columns[1:], words[1:], strict=True):
+        if len(held) > 1 and len(words[0]) > 1 and len(held & words[0]) < 2:
             raise InputError(
-                f'{role} column "{column.name}" has the labels {listing(sorted(own))}, but'
+                f'{role} column "{column.name}" has the labels {listing(sorted(held))}, but'
                 f' {columns[0][0]} column "{columns[0][1].name}" has {listing(sorted(words[0]))};'
                 " spell the classes alike"
             )

@@ -105,8 +105,10 @@ def read_predictions(
         check_choice("metric", metric, METRICS)
     check_output(prediction, score, threshold)
     given = {"truth": truth} | ({} if prediction is None else {"prediction": prediction})
-    columns = [LabelColumn(role, per_row(scope.data, own, role)) for role, own in given.items()]
-    set_aside = {name: f"defines the {own.role}" for own in columns for name in own.given.columns}
+    columns = [LabelColumn(role, per_row(scope.data, spec, role)) for role, spec in given.items()]
+    set_aside = {
+        name: f"defines the {column.role}" for column in columns for name in column.given.columns
+    }
     scored = scope.data.resolve_all(score, "score")
     set_aside |= dict.fromkeys(scored, "defines the score")
     selected = scope.selected(set_aside)
@@ -122,9 +124,11 @@ def read_predictions(
     # Classes are read from all rows, so that `where` does not change which column is whose score.
     spelled, extents, agreement = selected.batches(set_aside).sum(
         lambda table: (
-            tuple(own.found(table)[0] for own in columns),
+            tuple(column.found(table)[0] for column in columns),
             score_extents(table, scored),
-            None if classes_meant else _agreement(*(own.given.values(table) for own in columns)),
+            None
+            if classes_meant
+            else _agreement(*(column.given.values(table) for column in columns)),
         )
     )
     if agreement is not None and _is_quantity(spelled[0], spelled[1], *agreement):
@@ -160,7 +164,7 @@ def check_output(prediction: Any, score: Names, threshold: object) -> None:
 
 
 def _quantities(columns: list[LabelColumn], table: Table) -> Observed:
-    values = [finite_numbers(table, own.given.labels(table), own.role) for own in columns]
+    values = [finite_numbers(table, column.given.labels(table), column.role) for column in columns]
     return Observed(table, np.array(values))
 
 

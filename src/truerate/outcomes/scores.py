@@ -11,6 +11,9 @@ from truerate.data.table import Table
 from truerate.errors import InputError, listing
 from truerate.outcomes.labels import Labels
 
+_ROUNDING = 0.011
+"""How far the sum of two scores may be off, if each was rounded to two decimals."""
+
 
 @dataclass(frozen=True)
 class Extent:
@@ -22,8 +25,8 @@ class Extent:
     @classmethod
     def of(cls, values: Floats) -> "Extent":
         low, high = (
-            own.reduce(values, None, initial=end)
-            for own, end in ((np.fmin, np.inf), (np.fmax, -np.inf))
+            extreme.reduce(values, None, initial=end)
+            for extreme, end in ((np.fmin, np.inf), (np.fmax, -np.inf))
         )
         return cls(float(low), float(high))
 
@@ -41,11 +44,33 @@ def read_scores(table: Table, names: Sequence[str]) -> Floats:
 
 
 def score_extents(table: Table, names: Sequence[str]) -> dict[str, Extent]:
-    extents = {name: Extent.of(numbers(table.column(name), "score")) for name in names}
-    for name, own in extents.items():
-        if own.low == -np.inf or own.high == np.inf:
+    """It also checks the scores."""
+    scores = read_scores(table, names)
+    extents = {name: Extent.of(column) for name, column in zip(names, scores, strict=True)}
+    for name, extent in extents.items():
+        if extent.low == -np.inf or extent.high == np.inf:
             raise InputError(f'score column "{name}" holds an infinite value')
+    if len(names) == 2:
+        _check_complementary(names, *scores)
     return extents
+
+
+def _check_complementary(names: Sequence[str], first: Floats, second: Floats) -> None:
+    """Two classes' scores determine each other, as two models' scores do not.
+
+    They are probabilities, percentages, opposite logits or log-probabilities.
+    """
+    total = first + second
+    misses = [total - 1, total / 100 - 1, total, np.exp(np.minimum([first, second], 1)).sum(0) - 1]
+    unrelated = (np.abs(misses) > _ROUNDING).all(axis=0)
+    if unrelated.any():
+        row = int(unrelated.argmax())
+        raise InputError(
+            f"score names {listing(names)}, but {first[row]:.3g} and {second[row]:.3g} in one row"
+            " do not add up to 1, as the scores of two classes do. Give only the positive class's"
+            " column, and compare two models in a call each; with more classes, give a column for"
+            " each class"
+        )
 
 
 def by_class(names: list[str], labels: Labels) -> list[str]:
@@ -61,14 +86,14 @@ def by_class(names: list[str], labels: Labels) -> list[str]:
             " column for each class, in that order"
         )
     if len(names) > 1:
-        longest_first = sorted(classes, key=lambda own: -len(str(own)))
+        longest_first = sorted(classes, key=lambda label: -len(str(label)))
         meant = [
             next((c for c in longest_first if name.casefold().endswith(str(c).casefold())), None)
             for name in names
         ]
         if set(meant) != set(classes):
             meant = classes if len(classes) > 2 else sorted(classes, key=str)
-        names = [names[meant.index(own)] for own in classes]
+        names = [names[meant.index(label)] for label in classes]
     return names[-1:] if len(classes) == 2 else names
 
 

@@ -5,8 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Bools, Floats, Ints
 from truerate.compiled import kernel
+
+_STRAY_ROWS, _STRAY_SHARE = 10, 0.0002
+"""A stray label is in at most this many rows, or this share of them if that is more."""
+_ALL_STRAYS = 0.02
+"""The most that all stray labels hold of the rows. More is a long tail of real classes."""
+_RARE = 0.1
+"""A class is rare below this share of the size of a typical row's class."""
 
 
 class Figures(NamedTuple):
@@ -49,6 +56,18 @@ class Marginals(NamedTuple):
         """`cells` has shape (parts, true classes, predicted classes)."""
         return cls(np.einsum("pkk->pk", cells), cells.sum(axis=2), cells.sum(axis=1))
 
+    def rare(self) -> Bools:
+        """Which classes are rare, over all the parts."""
+        true = self.true.sum(axis=0)
+        return np.asarray(true < _RARE * (true @ true) / true.sum())
+
+    def strays(self) -> Bools:
+        """Which labels are no real classes: in very few rows, and never predicted or never true."""
+        true, called = self.true.sum(axis=0), self.called.sum(axis=0)
+        few = true + called <= max(_STRAY_ROWS, _STRAY_SHARE * true.sum())
+        strays = few & self.rare() & (true * called == 0)
+        return np.asarray(strays & ((true + called) @ strays <= _ALL_STRAYS * true.sum()))
+
     def ratio(self, metric: str, of: int | None) -> tuple[Floats, Floats]:
         """The correct rows, and the rows that they are among."""
         rows = self.true.sum(axis=1)
@@ -75,6 +94,11 @@ def divided(top: Floats, bottom: Floats) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
+def between(values: Floats, one_end: Floats, other_end: Floats | float) -> Floats:
+    """`values`, kept between two ends. An end that is NaN is taken to be the other."""
+    return np.asarray(values.clip(np.fmin(one_end, other_end), np.fmax(one_end, other_end)))
+
+
 class LabelMetrics:
     """`of` is a class, judged against the rest; None gives the mean over the classes (macro)."""
 
@@ -85,8 +109,13 @@ class LabelMetrics:
         overall: Marginals,
         smoother: Smoother,
         beta: float,
+        strays: Bools,
     ) -> None:
-        """The smoother is given the counts of `parts`, which add up to those of `groups`."""
+        """The smoother is given the counts of `parts`, which add up to those of `groups`.
+
+        Means over the classes leave out the `strays`.
+        """
+        self._strays = strays
         self._parts, self._groups, self._overall = parts, groups, overall
         self._smoother, self._beta = smoother, beta
         self._rates: dict[tuple[str, int | None], Figures] = {}
@@ -122,17 +151,22 @@ class LabelMetrics:
         return Figures(*(np.sqrt(rates.prod(axis=0)) - np.sqrt((1 - rates).prod(axis=0))))
 
     def _macro(self, metric: str) -> Figures:
-        """As in scikit-learn, the raw mean is over the classes that the group holds or predicts."""
-        classes = self._groups.true.shape[1]
+        """As in scikit-learn, the raw mean is over the classes that the group holds or predicts.
+
+        The smoothed mean also takes in the common classes, which a small group lacks by chance.
+        """
+        real = np.flatnonzero(~self._strays)
         value, smoothed, low, high = np.array(
-            [self.get(metric, of) for of in range(classes)]
+            [self.get(metric, of) for of in real.tolist()]
         ).T.swapaxes(0, 1)
-        present = self._groups.true + self._groups.called > 0
-        centre = smoothed.mean(axis=1)
+        present = (self._groups.true + self._groups.called > 0)[:, real]
+        counted = present | ~self._overall.rare()[real]
+        weights = counted / counted.sum(axis=1, keepdims=True)
+        centre = (smoothed * weights).sum(axis=1)
         # Different classes' errors are partly the same rows, hence the factor on independence.
         down, up = (
-            np.minimum(1.3 * np.sqrt((margins**2).sum(axis=1)), margins.sum(axis=1)) / classes
-            for margins in (smoothed - low, high - smoothed)
+            np.minimum(1.3 * np.sqrt((margins**2).sum(axis=1)), margins.sum(axis=1))
+            for margins in ((smoothed - low) * weights, (high - smoothed) * weights)
         )
         raw = divided((np.nan_to_num(value) * present).sum(axis=1), present.sum(axis=1))
         return Figures(raw, centre, centre - down, centre + up)
@@ -170,12 +204,17 @@ class Areas(NamedTuple):
     negatives: Floats
 
     def smoothed(self, overall: float, strength: float) -> Floats:
-        """The area under the curve of smoothed recall against 1 − smoothed specificity."""
+        """The area under the curve of smoothed recall against 1 − smoothed specificity.
+
+        A group's scores may all be shifted, which says nothing of how it ranks its rows, so the
+        area is kept between the raw one and the overall one.
+        """
         w1, w0 = (np.nan_to_num(divided(rows, rows + strength)) for rows in self[3:])
         within, to_all, from_all = (np.nan_to_num(area) for area in self[:3])
-        return w1 * (w0 * within + (1 - w0) * to_all) + (1 - w1) * (
+        area = w1 * (w0 * within + (1 - w0) * to_all) + (1 - w1) * (
             w0 * from_all + (1 - w0) * overall
         )
+        return between(area, self.within_group, overall)
 
     def worth(self, overall: float) -> Floats:
         """The effective sample size: the rows at which a proportion has the variance of the

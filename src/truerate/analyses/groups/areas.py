@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Floats, Ints
+from truerate.arrays import Bools, Floats, Ints
 from truerate.counting.groups import Parts, Placed
 from truerate.features.ranks import Ranks
 from truerate.features.sketch import MAX_CELLS
 from truerate.measures.empirical_bayes import Groups
 from truerate.outcomes.predictions import score_of
 from truerate.stats.metrics import Figures, areas, placement_losses, whole_area
+from truerate.stats.smoothing import shrink
 
 MAX_ENTRIES, _FEWEST_RANKS = 8_000_000, 256
 """The histogram has as many ranks as keep its cells that hold rows to about this many."""
@@ -26,6 +27,43 @@ class Ranking:
     group: Ints
     rows: Floats
     strength: float = 0.0
+
+    def curve(self, inside: Bools, area: float) -> pl.DataFrame:
+        """The ROC curve of the entries `inside`, smoothed toward the whole table's.
+
+        The strength is `self.strength` if that gives the curve this `area`, and else one that does.
+        """
+        starts = np.flatnonzero(np.diff(self.scores, prepend=-np.inf))[::-1]
+        size = float(self.rows @ inside)
+
+        def reaching(entries: Bools) -> Floats:
+            return np.asarray(np.r_[0, (entries * self.rows)[::-1].cumsum()[::-1][starts]])
+
+        classes = [
+            (reaching(inside & (self.positive == side)), reaching(self.positive == side))
+            for side in (0, 1)
+        ]
+
+        def rates(pull: float) -> list[Floats]:
+            """`pull` is strength / (rows + strength)."""
+            return [
+                shrink((1 - pull) * rows, (1 - pull) * rows[-1], whole / whole[-1], pull * size)
+                for rows, whole in classes
+            ]
+
+        def miss(pull: float) -> float:
+            fpr, tpr = rates(pull)
+            return float(np.diff(fpr) @ (tpr[1:] + tpr[:-1]) / 2) - area
+
+        pull = min(self.strength / (size + self.strength), 1.0, 0.0, key=lambda at: abs(miss(at)))
+        if abs(miss(pull)) > 1e-9 and miss(0) * miss(1) < 0:
+            from scipy.optimize import brentq  # Slow to import, and seldom needed.
+
+            pull = brentq(miss, 0, 1)
+        fpr, tpr = rates(pull)
+        return pl.DataFrame(
+            {"threshold": np.r_[np.inf, self.scores[starts]], "fpr": fpr, "tpr": tpr}
+        )
 
 
 def group_areas(
@@ -54,10 +92,10 @@ def group_areas(
     if parts.loose is not None:
         starts = ranking.scores[new]
 
-        def losses(own: Placed) -> list[Floats]:
-            scores = score_of(of, own.values)
+        def losses(batch: Placed) -> list[Floats]:
+            scores = score_of(of, batch.values)
             scores = scores if ranks is None else ranks.least_scores[ranks.place(scores)]
-            return [by_cell[2 * np.searchsorted(starts, scores) + (own.values[0] == of)]]
+            return [by_cell[2 * np.searchsorted(starts, scores) + (batch.values[0] == of)]]
 
         variance = (by_cell - (1 - overall)) ** 2 @ counts / counts.sum()
         effects = groups.effects(parts.sums(losses)[0], part_rows, np.full(groups.size, variance))
@@ -70,7 +108,8 @@ def group_areas(
         # The fit is in rows of a plain rate, but each class is smoothed in rows of its own.
         groups.strengths["auc"] *= float(fewer.sum() / worth.sum())
     strength = groups.strengths["auc"]
-    figures = figures._replace(value=found.within_group, smoothed=found.smoothed(overall, strength))
+    smoothed = figures.smoothed if groups.fitted else found.smoothed(overall, strength)
+    figures = figures._replace(value=found.within_group, smoothed=smoothed)
     return overall, figures, replace(ranking, strength=strength)
 
 

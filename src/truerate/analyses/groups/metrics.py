@@ -8,7 +8,7 @@ import numpy as np
 
 from truerate.analyses.groups.areas import Ranking, group_areas
 from truerate.analyses.groups.metrics_result import GroupMetrics
-from truerate.arrays import Floats
+from truerate.arrays import Bools, Floats
 from truerate.counting.groups import Moments, Parts
 from truerate.data.load import load
 from truerate.data.table import Names
@@ -26,7 +26,10 @@ from truerate.outcomes.predictions import (
 )
 from truerate.progress import advance
 from truerate.results.base import recorded
-from truerate.stats.metrics import RATES, Figures, LabelMetrics, Marginals, divided
+from truerate.stats.metrics import RATES, Figures, LabelMetrics, Marginals, between, divided
+from truerate.stats.outliers import with_outliers
+from truerate.stats.priors import rate_bounds
+from truerate.stats.smoothing import shrink
 
 MAX_CELLS = 20_000_000
 """Of groups × classes."""
@@ -55,8 +58,9 @@ def group_metrics(
     """Each group's model metrics, raw and smoothed, with 95% intervals and the gaps between groups.
 
     Each rate is smoothed toward the same rate on the whole table, and F1 and MCC are made from the
-    smoothed rates. A raw value that is undefined, such as recall without positives, is None. Rows
-    that lack the truth, the prediction or a score are left out and counted.
+    smoothed rates. Unless `strength` is given, a group that clearly lies outside the crowd keeps
+    its place. A raw value that is undefined, such as recall without positives, is None. Rows that
+    lack the truth, the prediction or a score are left out and counted.
 
     Args:
         truth: The true labels or numbers: a column, SQL expression, array or function.
@@ -97,20 +101,24 @@ def group_metrics(
         raise InputError(f"groups × classes may be at most {MAX_CELLS:,}; use fewer groups")
     (part_rows,) = groups.parts.sums(lambda _: [None])
     rankings: list[Ranking] = []
+    strays = np.zeros(len(classes), bool)
     if model.labels is None:
         found = dict(_of_errors(groups, wanted, of_std))
     else:
-        found = dict(_of_labels(groups, model, wanted, beta))
+        counts = _marginals(groups.parts, len(classes))
+        if model.labels.positive is None and given != 0:
+            strays = counts.strays()
+        found = dict(_of_labels(groups, counts, model.labels.positive, strays, wanted, beta))
         found |= dict(_of_scores(groups, part_rows, model, wanted, rankings))
-    figures = {key: around(*own) for key, (_, own) in found.items()}
+    figures = {key: around(*metric) for key, (_, metric) in found.items()}
     # What is undefined on the whole table has no prior to be smoothed toward.
     undefined = Figures(*np.full((4, groups.size), np.nan))
     figures |= {key: undefined for key, (overall, _) in found.items() if np.isnan(overall)}
     if given == 0 and not of_std:
         # The raw values differ only in which classes a mean is over.
         figures = {
-            key: around(own.value, np.where(np.isnan(own.value), own.smoothed, own.value), *own[2:])
-            for key, own in figures.items()
+            key: around(value, np.where(np.isnan(value), smoothed, value), low, high)
+            for key, (value, smoothed, low, high) in figures.items()
         }
     return GroupMetrics(
         rows=model.observed.census.rows,
@@ -123,6 +131,7 @@ def group_metrics(
         if len(classes) <= 2 or positive is not None
         else {"accuracy": groups.strengths.get("accuracy")},
         left_out=model.observed.census.left_out,
+        stray_labels=[classes[at] for at in np.flatnonzero(strays)] or None,
         _by=grouping.keys,
         _rows=groups.merged(part_rows).astype(np.int64),
         _figures=figures,
@@ -141,30 +150,64 @@ def _of_errors(groups: Groups, wanted: Sequence[str], of_std: float | None) -> F
         return groups.parts.moments(lambda rows: change(errors(rows.values)))
 
     for name in wanted:
-        own = moments({"mae": np.abs, "rmse": np.square}.get(name, np.positive))
+        number = moments({"mae": np.abs, "rmse": np.square}.get(name, np.positive))
         if name == "std":
-            spread = groups.spread(lambda rows: errors(rows.values), own, of_std)
-            yield (name, None), (own.variance**0.5, spread)
+            spread = groups.spread(lambda rows: errors(rows.values), number, of_std)
+            yield (name, None), (number.variance**0.5, spread)
             continue
         finish = np.sqrt if name == "rmse" else np.positive
-        yield (name, None), (float(finish(own.mean)), Figures(*finish(groups.mean(name, own))))
+        yield (
+            (name, None),
+            (float(finish(number.mean)), Figures(*finish(groups.mean(name, number)))),
+        )
 
 
-def _of_labels(groups: Groups, model: Predictions, wanted: Sequence[str], beta: float) -> Found:
-    assert model.labels is not None
-    classes, of, size = len(model.labels.classes), model.labels.positive, len(groups.parts)
-    parts = groups.parts.batches.sum(
+def _marginals(parts: Parts, classes: int) -> Marginals:
+    size = len(parts)
+    return parts.batches.sum(
         lambda rows: Marginals.of(
             *class_codes(rows.values), rows.part.astype(np.int64), size, classes
         )
     )
-    whole = Marginals(*(own.sum(axis=0, keepdims=True) for own in parts))
-    by_group = LabelMetrics(parts, Marginals(*map(groups.merged, parts)), whole, groups.rate, beta)
-    overall = LabelMetrics(whole, whole, whole, _raw, beta)
+
+
+def _of_labels(
+    groups: Groups,
+    parts: Marginals,
+    positive: int | None,
+    strays: Bools,
+    wanted: Sequence[str],
+    beta: float,
+) -> Found:
+    whole = Marginals(*(counts.sum(axis=0, keepdims=True) for counts in parts))
+    merged = Marginals(*map(groups.merged, parts))
+    by_group = LabelMetrics(parts, merged, whole, groups.rate, beta, strays)
+    overall = LabelMetrics(whole, whole, whole, _raw, beta, strays)
+
+    def macro(name: str) -> Figures:
+        """An outlier may have too few rows of each class to show, so its accuracy decides."""
+        by_group.get("accuracy", None)
+        weights = groups.outlier_weights["accuracy"]
+        if not weights.any():
+            return by_group.get(name, None)
+        right, rows = parts.ratio("accuracy", None)
+        accuracy = shrink(*merged.ratio("accuracy", None), 0.5, 1.0)
+        effects = groups.effects(right, rows, accuracy * (1 - accuracy))[weights > 0]
+
+        def unsmoothed(_: str, right: Floats, rows: Floats, prior: float) -> Figures:
+            bounds = rate_bounds(right / effects, rows / effects, prior, 0.0, 0.95)
+            return Figures(divided(right, rows), shrink(right, rows, prior, 0.0), *bounds)
+
+        outliers = Marginals(*(counts[weights > 0] for counts in merged))
+        apart = LabelMetrics(outliers, outliers, whole, unsmoothed, beta, strays).get(name, None)
+        return with_outliers(by_group.get(name, None), weights, apart)
+
     for name in (name for name in wanted if name in LABEL_METRICS):
-        each = range(classes) if of is None and name in (*RATES, "f1") else ()
-        for key, own in [(None, of), *zip(each, each, strict=True)]:
-            yield (name, key), (float(overall.get(name, own).value[0]), by_group.get(name, own))
+        is_macro = positive is None and name in (*RATES, "f1")
+        figures = macro(name) if is_macro else by_group.get(name, positive)
+        yield (name, None), (float(overall.get(name, positive).value[0]), figures)
+        for of in range(len(strays) if is_macro else 0):
+            yield (name, of), (float(overall.get(name, of).value[0]), by_group.get(name, of))
 
 
 def _raw(name: str, right: Floats, rows: Floats, prior: float) -> Figures:
@@ -177,19 +220,21 @@ def _of_scores(
     """`rows` are the parts'."""
     assert model.labels is not None
     if "log_loss" in wanted:
-        losses = groups.parts.moments(lambda own: log_losses(own.values))
+        losses = groups.parts.moments(lambda batch: log_losses(batch.values))
         yield ("log_loss", None), (losses.mean, groups.mean("log_loss", losses))
     if "auc" not in wanted or model.scores is None:
         return
     of = model.labels.positive
     each = range(len(model.labels.classes)) if of is None else [of]
     found = []
-    for own in each:
-        value, figures, ranking = group_areas(groups, rows, own, model.scores.are_probabilities)
+    for label in each:
+        value, figures, ranking = group_areas(groups, rows, label, model.scores.are_probabilities)
         found.append((value, figures))
         rankings += [ranking] if ranking and of is not None else []
     if of is None:
-        yield from ((("auc", own), figures) for own, figures in zip(each, found, strict=True))
+        yield from ((("auc", label), figures) for label, figures in zip(each, found, strict=True))
     stacked = np.ma.masked_invalid([figures for _, figures in found])
     overall = np.ma.masked_invalid([value for value, _ in found]).mean(keepdims=True).filled(np.nan)
-    yield ("auc", None), (float(overall[0]), Figures(*stacked.mean(axis=0).filled(np.nan)))
+    mean = Figures(*stacked.mean(axis=0).filled(np.nan))
+    smoothed = between(mean.smoothed, mean.value, float(overall[0]))
+    yield ("auc", None), (float(overall[0]), mean._replace(smoothed=smoothed))

@@ -11,14 +11,17 @@ import polars as pl
 from truerate.analyses.groups.areas import Ranking
 from truerate.analyses.groups.page import GLOSSARY, raw_and_smoothed
 from truerate.arrays import Ints
-from truerate.errors import InputError
+from truerate.errors import InputError, listing
+from truerate.measures.composite import stray_note
 from truerate.measures.model_metrics import METRICS, metric_wording
 from truerate.report.page import Curves, Page, Series
 from truerate.report.view import Intervals, Section, View, counted
 from truerate.results.base import Record, Result, optional, row_notes
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
 from truerate.stats.metrics import Figures
-from truerate.stats.smoothing import shrink
+
+_METRICS_IN_A_TABLE = 4
+"""With a raw and a smoothed value each, this many fit a terminal."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,16 @@ class Metric(Record):
 
 @dataclass(frozen=True)
 class Gap(Record):
-    """Between the best and the worst group, by smoothed value; for bias, the lowest and highest."""
+    """Between the best and the worst group, by smoothed value. The best bias is that nearest 0.
+
+    Only groups that have a raw value count. If there is none, every field is None.
+    """
 
     gap: float | None
     raw_gap: float | None
     """Between the extreme raw values, which small groups inflate."""
-    best: dict[str, Any]
-    worst: dict[str, Any]
+    best: dict[str, Any] | None
+    worst: dict[str, Any] | None
 
 
 class GroupScores(Record):
@@ -53,7 +59,7 @@ class GroupScores(Record):
         raise AttributeError(f"this group has no {name!r}; it has {', '.join(vars(self))}")
 
     def __repr__(self) -> str:
-        return f"GroupScores({', '.join(f'{key}={own!r}' for key, own in vars(self).items())})"
+        return f"GroupScores({', '.join(f'{key}={value!r}' for key, value in vars(self).items())})"
 
     def _keys(self) -> list[str]:
         return list(vars(self))
@@ -68,6 +74,8 @@ class GroupMetrics(Result):
     strength: dict[str, Any]
     """That of each rate or mean that the metrics are made from."""
     left_out: int
+    stray_labels: list[Any] | None = optional()
+    """Those that the means over the classes leave out."""
     _by: pl.DataFrame
     _rows: Ints
     _figures: dict[tuple[str, int | None], Figures]
@@ -77,31 +85,25 @@ class GroupMetrics(Result):
     @cached_property
     def groups(self) -> list[GroupScores]:
         """In the order of their keys."""
-        lists = {
-            key: list(zip(*(map(_defined, part.tolist()) for part in own), strict=True))
-            for key, own in self._figures.items()
+        listed = {
+            key: list(zip(*(map(_defined, part.tolist()) for part in figures), strict=True))
+            for key, figures in self._figures.items()
         }
         groups = []
         for at, key in enumerate(key_dicts(self._by)):
-            own: dict[str, Any] = {name: Metric(*lists[name, None][at]) for name in self.overall}
-            for (name, of), figures in lists.items():
+            scores: dict[str, Any] = {
+                name: Metric(*listed[name, None][at]) for name in self.overall
+            }
+            for (name, of), by_group in listed.items():
                 if of is not None and self.classes:
-                    by_class = own.setdefault("classes", {}).setdefault(self.classes[of], {})
-                    by_class[name] = Metric(*figures[at])
-            groups.append(GroupScores(group=key, rows=int(self._rows[at]), **own))
+                    by_class = scores.setdefault("classes", {}).setdefault(self.classes[of], {})
+                    by_class[name] = Metric(*by_group[at])
+            groups.append(GroupScores(group=key, rows=int(self._rows[at]), **scores))
         return groups
 
     @cached_property
     def gaps(self) -> dict[str, Gap]:
-        keys, gaps = key_dicts(self._by), {}
-        for name in self.overall:
-            own, order = self._figures[name, None], self._worst_first(name)
-            raw = own.value[~np.isnan(own.value)]
-            gap = _defined(float(own.smoothed.max() - own.smoothed.min()))
-            gaps[name] = Gap(
-                gap, float(np.ptp(raw)) if len(raw) else None, keys[order[-1]], keys[order[0]]
-            )
-        return gaps
+        return {name: self._gap(name) for name in self.overall}
 
     def roc(self, group: Any = None) -> pl.DataFrame:
         """The smoothed ROC curve of a group, given by its key; by default, of all
@@ -111,107 +113,97 @@ class GroupMetrics(Result):
         """
         if (ranking := self._ranking) is None:
             raise InputError("a ROC curve needs score, the metric auc, and one positive class")
-        own = (
-            np.ones(len(ranking.group), bool)
-            if group is None
-            else ranking.group == self._place(group)
-        )
-        starts = np.flatnonzero(np.diff(ranking.scores, prepend=-np.inf))[::-1]
-        curve = {"threshold": np.r_[np.inf, ranking.scores[starts]]}
-        for name, kind in (("fpr", ranking.positive == 0), ("tpr", ranking.positive == 1)):
-            inside, everywhere = (
-                np.r_[0, (rows * ranking.rows)[::-1].cumsum()[::-1][starts]]
-                for rows in (kind & own, kind)
-            )
-            curve[name] = shrink(inside, inside[-1], everywhere / everywhere[-1], ranking.strength)
-        return pl.DataFrame(curve)
+        if group is None:
+            return ranking.curve(np.ones(len(ranking.group), bool), self.overall["auc"])
+        at = self._place(group)
+        return ranking.curve(ranking.group == at, self._figures["auc", None].smoothed[at])
 
     def to_polars(self) -> pl.DataFrame:
         columns: dict[str, Any] = {"rows": self._rows}
         for name in self.overall:
-            for part, own in self._figures[name, None]._asdict().items():
-                columns[name if part == "value" else f"{name}_{part}"] = own
+            for part, figure in self._figures[name, None]._asdict().items():
+                columns[name if part == "value" else f"{name}_{part}"] = figure
         return side_by_side(self._by, pl.DataFrame(columns, nan_to_null=True))
 
     def view(self) -> View:
-        main = self._main
-        order, keys = self._worst_first(main), key_dicts(self._by)
+        main, ranked = self._main, self._worst_first(self._main)
+        order = np.r_[ranked, np.flatnonzero(np.isnan(self._figures[main, None].value))]
         places, notes = shown(len(order))
+        sections = self._tables(order[list(places)])
+        if len(sections) > 1:
+            notes.append("--metrics, JSON and CSV give the other metrics' intervals.")
+        show = METRICS[main].wording.show
+        headline = f"Overall {self._noun(main)} is {show(self.overall[main])}."
+        if len(order) > 1:
+            sections.append(self._gap_table())
+        if len(ranked) > 1:
+            smoothed = self._figures[main, None].smoothed[ranked]
+            ends = np.sort(smoothed) if METRICS[main].better == "zero" else smoothed
+            headline += (
+                f" Smoothed, it runs from {show(ends[0])} to {show(ends[-1])} across"
+                f" {counted(len(ranked), 'group')}."
+            )
+        context = counted(self.rows, "row") + "."
+        if self.positive is not None:
+            context += f" The positive class is {self.positive}."
+        elif len(self.classes or ()) > 2:
+            context += " Metrics are means over the classes."
+        if self.stray_labels:
+            notes.append(
+                f"{stray_note(len(self.stray_labels))} Left out: {listing(self.stray_labels)}."
+            )
+        return View(headline, context, sections, notes + row_notes(self.left_out, 0))
+
+    def _tables(self, groups: Ints) -> list[Section]:
+        """The main metric with its intervals, and then any others."""
+        main, keys, by = self._main, key_dicts(self._by), ", ".join(self._by.columns)
         detailed = [main] if len(self.overall) > 2 else list(self.overall)
-        header = [", ".join(self._by.columns), "rows"]
+        others = [name for name in self.overall if name not in detailed]
+
+        def texts(name: str, at: int) -> list[str]:
+            return [METRICS[name].wording.show(figure[at]) for figure in self._figures[name, None]]
+
+        header, labels = [by, "rows"], [key_label(keys[at]) for at in groups]
+        rows = [[label, f"{self._rows[at]:,}"] for label, at in zip(labels, groups, strict=True)]
         for name in detailed:
             header += [self._noun(name), "smoothed", "95% interval"]
-        others = [name for name in self.overall if name not in detailed]
-        first, second = [], []
-        for at in order[list(places)]:
-            first.append([key_label(keys[at]), f"{self._rows[at]:,}"])
-            for name in detailed:
-                value, smoothed, low, high = (
-                    METRICS[name].wording.show(own[at]) for own in self._figures[name, None]
-                )
-                first[-1] += [value, smoothed, f"{low} – {high}"]
-            second.append(
-                [
-                    first[-1][0],
-                    *(METRICS[n].wording.show(self._figures[n, None].smoothed[at]) for n in others),
-                ]
-            )
-        points = np.array(self._figures[main, None])[[1, 0, 2, 3]].T[order[list(places)]].tolist()
-        labels, names = [row[0] for row in first], (f"smoothed {self._noun(main)}", "raw")
+            for row, at in zip(rows, groups, strict=True):
+                value, smoothed, low, high = texts(name, at)
+                row += [value, smoothed, f"{low} – {high}"]
         chart = Intervals(
             self._noun(main),
             labels,
-            points,
-            names,
+            np.array(self._figures[main, None])[[1, 0, 2, 3]].T[groups].tolist(),
+            (f"smoothed {self._noun(main)}", "raw"),
             self.overall[main],
             METRICS[main].wording.in_percent,
         )
-        sections = [Section("", header, first, chart=chart)]
-        if others:
-            second.append(
-                ["overall", *(METRICS[name].wording.show(self.overall[name]) for name in others)]
-            )
-            sections.append(
-                Section("Other metrics, smoothed", [header[0], *map(self._noun, others)], second)
-            )
-            notes.append(
-                "--metrics, JSON and CSV give the other metrics' raw values and intervals."
-            )
-        show, headline = (
-            METRICS[main].wording.show,
-            f"Overall {self._noun(main)} is {METRICS[main].wording.show(self.overall[main])}.",
-        )
-        if len(order) > 1:
-            gaps = [
-                [
-                    self._noun(name),
-                    METRICS[name].wording.show(own.raw_gap),
-                    METRICS[name].wording.show(own.gap),
-                    key_label(own.worst),
-                    key_label(own.best),
-                ]
-                for name, own in self.gaps.items()
+        sections = [Section("", header, rows, chart=chart)]
+        for start in range(0, len(others), _METRICS_IN_A_TABLE):
+            names = others[start : start + _METRICS_IN_A_TABLE]
+            rows = [
+                [label, *("{} ({})".format(*texts(name, at)) for name in names)]
+                for label, at in zip(labels, groups, strict=True)
             ]
+            rows.append(
+                ["overall", *(METRICS[name].wording.show(self.overall[name]) for name in names)]
+            )
             sections.append(
-                Section(
-                    "Gaps between groups",
-                    ["metric", "raw", "smoothed", "worst, smoothed", "best, smoothed"],
-                    gaps,
-                )
+                Section("Other metrics, raw (smoothed)", [by, *map(self._noun, names)], rows)
             )
-            worst, best = (show(self._figures[main, None].smoothed[at]) for at in order[[0, -1]])
-            headline += (
-                f" Smoothed, it runs from {worst} to {best} across {counted(len(order), 'group')}."
-            )
-        context = counted(self.rows, "row") + "."
-        if self.classes:
-            context += (
-                " Metrics are means over the classes."
-                if self.positive is None and len(self.classes) > 2
-                else ""
-            )
-            context += f" The positive class is {self.positive}." * (self.positive is not None)
-        return View(headline, context, sections, notes + row_notes(self.left_out, 0))
+        return sections
+
+    def _gap_table(self) -> Section:
+        rows = [
+            [
+                self._noun(name),
+                *map(METRICS[name].wording.show, (gap.raw_gap, gap.gap)),
+                *("" if key is None else key_label(key) for key in (gap.worst, gap.best)),
+            ]
+            for name, gap in self.gaps.items()
+        ]
+        header = ["metric", "raw", "smoothed", "worst, smoothed", "best, smoothed"]
+        return Section("Gaps between groups", header, rows)
 
     def page(self) -> Page:
         main = self._main
@@ -229,7 +221,7 @@ class GroupMetrics(Result):
                 series.append(
                     Series("line", curve["fpr"], curve["tpr"], key_label(keys[at]), colour)
                 )
-            title = "Smoothed ROC curves" + ", worst and best" * (len(order) > 5)
+            title = "Smoothed ROC curves" + (", worst and best" if len(order) > 5 else "")
             charts.append(Curves(title, "1 − specificity", "recall", series, "xy"))
         return Page("Model metrics", self.view().sections[0].chart, charts, glossary=GLOSSARY)
 
@@ -243,13 +235,22 @@ class GroupMetrics(Result):
     def _noun(self, metric: str) -> str:
         return metric_wording(metric, self._beta).noun
 
-    def _worst_first(self, metric: str) -> Ints:
-        smoothed = self._figures[metric, None].smoothed
-        if METRICS[metric].better == "zero":
-            return np.argsort(
-                -smoothed * np.sign(smoothed[np.abs(smoothed).argmax()]), kind="stable"
-            )
-        return np.argsort(-smoothed if METRICS[metric].better == "low" else smoothed, kind="stable")
+    def _worst_first(self, metric: str, raw: bool = False) -> Ints:
+        """The groups for which the metric is defined, by smoothed or by `raw` value."""
+        figures = self._figures[metric, None]
+        defined = np.flatnonzero(~np.isnan(figures.value))
+        values = (figures.value if raw else figures.smoothed)[defined]
+        merit = {"high": values, "low": -values, "zero": -np.abs(values)}[METRICS[metric].better]
+        return defined[np.argsort(merit, kind="stable")]
+
+    def _gap(self, metric: str) -> Gap:
+        figures, order = self._figures[metric, None], self._worst_first(metric)
+        if not len(order):
+            return Gap(None, None, None, None)
+        ends, raw_ends = order[[-1, 0]], self._worst_first(metric, raw=True)[[-1, 0]]
+        best, worst = key_dicts(self._by[ends]) if self._by.width else ({}, {})
+        gap, raw_gap = np.ptp(figures.smoothed[ends]), np.ptp(figures.value[raw_ends])
+        return Gap(_defined(float(gap)), float(raw_gap), best, worst)
 
     def _place(self, group: Any) -> int:
         keys = key_dicts(self._by)

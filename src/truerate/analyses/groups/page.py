@@ -13,7 +13,7 @@ GLOSSARY = (
     (
         "Smoothed",
         "The raw value drawn toward the overall one: much for a small group, little for a"
-        " large one.",
+        " large one. A group that is clearly unlike the others keeps its place.",
     ),
     (
         "Strength",
