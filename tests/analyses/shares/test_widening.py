@@ -81,9 +81,9 @@ def test_after_a_failed_check_the_interval_covers_and_still_says_something(scena
     assert width < 0.9
 
 
-def test_a_count_far_beyond_the_backtest_is_covered_in_most_runs():
-    """This falls short of the nominal 95%: about 80% are covered, against none if not widened."""
+def test_a_count_far_beyond_the_backtest_is_covered():
+    """The weeks' TPRs differ fourfold, so an interval that covers has to be wide."""
     widened, coverage, width = coverage_and_width(outbreak, seed=2718)
     assert widened >= 0.8 * RUNS
-    assert coverage >= 0.7
-    assert width < 0.7
+    assert coverage >= 0.93
+    assert width < 0.8

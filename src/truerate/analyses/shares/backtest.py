@@ -31,10 +31,9 @@ class Backtest:
     places: Ints
     """Each group's place in the order of all groups."""
 
-    def beyond(self, counted: Floats) -> Floats:
-        """How far each class's count lies above (+) or below (−) the range that was tested."""
-        outside: Floats = counted - counted.clip(self.counted.min(axis=0), self.counted.max(axis=0))
-        return outside
+    def is_beyond(self, counted: Floats) -> bool:
+        """Whether some class's count lies outside the range that was tested."""
+        return bool((counted != counted.clip(self.counted.min(0), self.counted.max(0))).any())
 
     @property
     def mean_absolute_error(self) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from truerate.analyses.shares.estimators import Estimate
-from truerate.analyses.shares.samples import Sample
+from truerate.analyses.shares.sample import Sample
 from truerate.analyses.shares.tallies import Scores
 from truerate.arrays import Bools, Floats, Ints
 from truerate.errors import listing

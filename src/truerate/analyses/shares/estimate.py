@@ -93,6 +93,7 @@ def estimate_share(
     Args:
         new: The rows to count. If some have a value in `truth`, those are used.
         labelled: Rows with both the truth and the classifier's output, not its training rows.
+            They may be some of the new rows, which an id column in both tables shows.
         truth: The column of true labels.
         prediction: The column of the classifier's labels, or a SQL condition.
         score: The column of scores for the positive class, or one column for each class.
@@ -116,7 +117,9 @@ def estimate_share(
     if method in _SCORE_METHODS and score is None:
         raise InputError(f'method "{method}" needs the classifier\'s scores; name them with score')
     advance("Reading", 0)
-    samples = read_samples(new, labelled, truth, prediction, score, threshold, by, weight, positive)
+    samples = read_samples(
+        new, labelled, truth, prediction, score, threshold, by, weight, positive, method == "auto"
+    )
     classes = samples.labels.classes
     if interval == "lang-reiczigel" and (len(classes) > 2 or method in _SCORE_METHODS):
         raise InputError('the "lang-reiczigel" interval is for the adjusted count of two classes')
@@ -150,10 +153,14 @@ def _evidence(samples: Samples, method: str) -> Evidence:
     keys = key_dicts(samples.keys)
     names = {g: key_label(keys[g]) for g in np.flatnonzero(counts.first.any(axis=1)).tolist()}
 
-    reviewed = {}
+    reviewed, overlap, selective = {}, samples.overlap, False
     if samples.has_truth and new.sum(lambda batch: bool((batch.true >= 0).any()), enough=bool):
         reviews, has_labelled_table = Reviews(new, samples.scores, *shape), labelled is not None
-        labelled = labelled if has_labelled_table else reviews.as_labelled()
+        selective = bool(overlap and not overlap.is_weighted and reviews.are_selective())
+        if labelled is None:
+            labelled = reviews.as_labelled()
+        elif overlap and overlap.complete and not selective:
+            has_labelled_table = False
         for group in names if method == "auto" else ():
             strata = reviews[group]
             enough = strata.reviewed.sum() >= min(_ENOUGH_REVIEWED, strata.rows.sum())
@@ -163,7 +170,7 @@ def _evidence(samples: Samples, method: str) -> Evidence:
                 or (every_label_reviewed and not has_labelled_table)
                 or (enough and (every_label_reviewed or shape[1] == 2))
             ):
-                reviewed[group] = strata
+                reviewed[group] = reviews.with_scores(group)
     if labelled is None:
         if not reviewed and method != "count":
             raise InputError(
@@ -177,4 +184,5 @@ def _evidence(samples: Samples, method: str) -> Evidence:
     scores = (
         partial(Scores, new, labelled, rows, samples.scores, *shape) if samples.scores else None
     )
-    return Evidence(classes, names, counts, rates, rows, reviewed, scores)
+    matched_by = overlap.column if overlap else None
+    return Evidence(classes, names, counts, rates, rows, reviewed, scores, matched_by, selective)

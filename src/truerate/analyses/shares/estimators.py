@@ -11,7 +11,10 @@ from scipy import special
 
 from truerate.arrays import Bools, Floats, Ints
 from truerate.stats.correction import Means, Tally, clipped, determinant, inverted, lang_reiczigel
-from truerate.stats.priors import fit_rate_strength
+from truerate.stats.priors import Strength, fit_rate_strength
+
+_MIN_POSSIBLE_DRAWS = 400
+"""With fewer draws, too few lie beyond each end of an interval to place it."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,10 @@ class Strata:
     """The number of rows in each stratum."""
     reviewed: Floats
     """Counts of reviewed rows, with shape (strata, true classes)."""
+    shift: Floats | None = None
+    """How far the scores move each class's share; None if they are not used."""
+    unexplained: Floats | float = 1.0
+    """For each class, the part of the variance within strata that the scores leave."""
 
     def labels_reviewed(self, least: int) -> Bools:
         """For each label, whether this many of its rows, or all of them, have their truth."""
@@ -143,15 +150,24 @@ class Sampler:
         return self.estimate("count", new.mean, self.draw(new), 0 * variance, variance)
 
     def stratified(self, strata: Strata) -> Estimate:
-        """Σ P(stratum) · P(truth | stratum)."""
+        """Σ P(stratum) · P(truth | stratum), moved and narrowed by what the scores add."""
         new, given = Tally.of_counts(strata.rows).means(), Tally.of_counts(strata.reviewed).means()
         identity = np.eye(strata.reviewed.shape[1])
         seen = strata.reviewed.any(axis=1, keepdims=True)
         truth = np.where(seen, given.mean, identity[strata.label])
         shares = new.mean @ truth
         draws = np.einsum("dj,djk->dk", self.draw(new), self.draw(given))
-        labels = new.mean**2 @ given.variance(identity)
-        found = self.estimate("stratified", shares, draws, labels, new.variance(truth))
+        labels, rows = new.mean**2 @ given.variance(identity), new.variance(truth)
+        if strata.shift is not None and strata.labels_reviewed(1).all():
+            # What the scores explain is still noise, but that of all the rows.
+            explained = (1 - strata.unexplained) * labels
+            between = explained * strata.reviewed.sum() / strata.rows.sum()
+            scale = np.sqrt(1 - (explained - between) / (labels + rows))
+            moved = (shares + strata.shift).clip(0)
+            moved /= moved.sum()
+            shares, draws = moved, moved + (draws - shares) * scale
+            labels, rows = labels - explained, rows + between
+        found = self.estimate("stratified", shares, draws, labels, rows)
         # Many thin strata each add a little prior, which pulls all the draws one way.
         centre = np.median(draws, axis=0)
         return found.stretched(shares - centre) if len(strata.rows) > 2 else found
@@ -202,7 +218,7 @@ class Adjuster:
 
     def estimate(self, new: Means, counted: Floats) -> Estimate:
         sampler, rates = self.sampler, self.rates
-        draws = np.einsum("dj,djk->dk", sampler.draw(new), self.drawn)
+        draws = self._draws(new)
         if not self.informative:
             unknown = np.full(len(counted), np.inf)
             return sampler.estimate("count", counted, draws * np.nan, unknown, 0 * counted)
@@ -219,6 +235,39 @@ class Adjuster:
         )
         return replace(found, low=np.array([1 - high, low]), high=np.array([1 - low, high]))
 
+    def possible(self, new: Means, counted: Floats) -> Estimate:
+        """As `estimate`, with an interval from only those rates that could have given the count."""
+        found, draws = self.estimate(new, counted), self._draws(new)
+        draws = draws[(draws >= 0).all(axis=1)]
+        if len(draws) < _MIN_POSSIBLE_DRAWS:
+            return found
+        low, high = self.sampler.bounds(draws)
+        return replace(found, low=low, high=high)
+
+    def _draws(self, new: Means) -> Floats:
+        return np.asarray(np.einsum("dj,djk->dk", self.sampler.draw(new), self.drawn))
+
+
+def next_group_rates(labelled: Tally) -> Means:
+    """The rates of a group without labels: the overall ones, as unsure as the groups may vary."""
+    overall, strength = (
+        labelled.pooled().means().mean,
+        np.array([s.weakest for s in _strengths(labelled)]),
+    )
+    rows = 1 / (1 / strength + 1 / labelled.pooled().means().rows.clip(1))
+    return Means(overall, rows, rows[:, None] * overall + 1e-3)
+
+
+def _strengths(labelled: Tally) -> list[Strength]:
+    """For each true class, how closely the groups' recalls follow the overall one."""
+    by_group, overall = labelled.means(), labelled.pooled().means()
+    return [
+        fit_rate_strength(
+            by_group.mean[:, k, k] * by_group.rows[:, k], by_group.rows[:, k], overall.mean[k, k]
+        )
+        for k in range(len(overall.mean))
+    ]
+
 
 def own_rates(labelled: Tally, wary: bool = False) -> Means:
     """Each group's rates, smoothed toward the overall ones as far as the groups agree.
@@ -226,12 +275,7 @@ def own_rates(labelled: Tally, wary: bool = False) -> Means:
     `wary` smooths less than the labels find plausible, since one odd group can hide among the rest.
     """
     by_group, overall = labelled.means(), labelled.pooled().means()
-    fitted = [
-        fit_rate_strength(
-            by_group.mean[:, k, k] * by_group.rows[:, k], by_group.rows[:, k], overall.mean[k, k]
-        )
-        for k in range(len(overall.mean))
-    ]
+    fitted = _strengths(labelled)
     best = np.array([strength.best for strength in fitted])[:, None]
     weakest = np.array([strength.weakest for strength in fitted])[:, None]
     # The more groups there are that look alike, the less likely any one of them is the odd one.

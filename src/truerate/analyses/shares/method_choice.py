@@ -14,7 +14,14 @@ import numpy as np
 from truerate.analyses.shares import checks
 from truerate.analyses.shares.backtest import backtest
 from truerate.analyses.shares.checks import Check
-from truerate.analyses.shares.estimators import Adjuster, Estimate, Sampler, Strata, own_rates
+from truerate.analyses.shares.estimators import (
+    Adjuster,
+    Estimate,
+    Sampler,
+    Strata,
+    next_group_rates,
+    own_rates,
+)
 from truerate.analyses.shares.tallies import Scores, Signal
 from truerate.report.view import counted
 from truerate.stats.correction import Tally
@@ -24,7 +31,7 @@ _BIAS_PER_DISCREPANCY = 4.0
 
 A change in the scores or error rates shows only in part; the rest looks like a change of share, and
 no data can bound it. So this is a judgement. `test_widening.py` measures its coverage,
-which reaches 95% after a failed check, and about 80% for counts far beyond a backtest.
+which reaches 95%.
 """
 
 _METHOD_NAMES = {
@@ -52,6 +59,10 @@ class Evidence:
     """The groups to be estimated from truth in the new rows."""
     scores: Callable[[], Scores] | None = None
     """Calibrates the scores when called, which only some methods need. None without scores."""
+    matched_by: str | None = None
+    """The id column that showed labelled rows to be new rows."""
+    selective: bool = False
+    """Whether those rows are no random sample, and may have been picked by their true class."""
 
 
 @dataclass
@@ -82,6 +93,10 @@ def solve(evidence: Evidence, method: str, sampler: Sampler) -> Answer:
                 sampler.half_stratified(strata, rates),
                 half_stratified + 1,
             )
+    if evidence.reviewed and evidence.matched_by is not None:
+        answer.reasons.append(
+            f'The column "{evidence.matched_by}" shows that labelled rows are among the new rows.'
+        )
     if evidence.reviewed:
         known = sum(strata.reviewed.sum() for strata in evidence.reviewed.values())
         answer.reasons.append(
@@ -93,6 +108,16 @@ def solve(evidence: Evidence, method: str, sampler: Sampler) -> Answer:
         answer.reasons.append(
             f"In {counted(half_stratified, 'group')} only one label was reviewed, so the rows that"
             " the classifier misses are inferred from its labelled error rates."
+        )
+    if evidence.reviewed and evidence.selective:
+        by_rates = Answer()
+        _Correction(evidence, method, sampler, by_rates).run(list(evidence.reviewed))
+        for group, corrected in by_rates.estimates.items():
+            answer.estimates[group] = answer.estimates[group].reaching(corrected)
+        answer.reasons.append(
+            "They are no random sample, so the interval also allows for their having been picked by"
+            " true class. If the classifier's output picked them, pass weight, or put their truth"
+            " in the new table."
         )
     if rest := [group for group in evidence.names if group not in evidence.reviewed]:
         _Correction(evidence, method, sampler, answer).run(rest)
@@ -215,15 +240,19 @@ class _Correction:
             if self.auto
             else self.method
         )
-        adjuster = self._pooled("adjusted" if chosen == "count" else chosen)
+        adjuster = (
+            Adjuster(self.sampler, next_group_rates(self.labelled), "adjusted")
+            if chosen == "count"
+            else self._pooled(chosen)
+        )
         for group in groups:
             down, up = tests[chosen].margins(group, self.sampler.confidence)
             if chosen == "count":
-                # Counting won only for counts like those tested. Past them, adjusting may be right.
-                beyond = tests[chosen].beyond(self.labels.mean[group])
-                gap = _BIAS_PER_DISCREPANCY * np.nan_to_num(beyond @ adjuster.inverse - beyond)
-                found = self.sampler.counted(self.labels[group])
-                found = found.widened(down + (-gap).clip(0), up + gap.clip(0))
+                found = self.sampler.counted(self.labels[group]).widened(down, up)
+                # Counting won only for counts like those tested. Past them, adjusting may be right,
+                # with error rates that vary as those of the labelled groups do.
+                if tests[chosen].is_beyond(self.labels.mean[group]):
+                    found = found.reaching(adjuster.possible(self.labels[group], found.shares))
             else:
                 found = self._adjust(group, adjuster).widened(down, up)
             self.answer.estimates[group] = found

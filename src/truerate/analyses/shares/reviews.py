@@ -6,13 +6,15 @@ label, and by score wherever the review rate changes, and are taken as random wi
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from truerate.analyses.shares.estimators import Strata
-from truerate.analyses.shares.samples import Sample
+from truerate.analyses.shares.regression import Regression, regress
+from truerate.analyses.shares.sample import Sample
 from truerate.arrays import Floats, Ints
 from truerate.batches.base import Batches
 from truerate.features.ranks import Ranks
@@ -20,6 +22,8 @@ from truerate.outcomes.scores import Extent
 
 _MIN_LOG_LIKELIHOOD_RATIO = 12.0
 """In nats: the evidence needed to split a stratum. It is high since every cut is tried."""
+_SELECTIVE_ALPHA = 0.005
+"""The chance that reviews of random rows are taken for selective ones."""
 
 
 class Reviews:
@@ -36,11 +40,33 @@ class Reviews:
             return np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(np.float64)
 
         counts = new.sum(count)
-        self._new, self._stratum = new, stratum
+        self._new, self._stratum, self._scores = new, stratum, scores
         self._rows, self._reviewed = counts.sum(axis=2), counts[..., 1:]
 
     def __getitem__(self, group: int) -> Strata:
         return Strata(self._label, self._rows[group], self._reviewed[group])
+
+    def with_scores(self, group: int) -> Strata:
+        """The group's strata, with what the scores add to them."""
+        if (fit := self._regression) is None:
+            return self[group]
+        return replace(self[group], shift=fit.shift[group], unexplained=fit.unexplained[group])
+
+    @cached_property
+    def _regression(self) -> Regression | None:
+        if self._scores is None:
+            return None
+        return regress(self._new, self._stratum, self._rows, self._reviewed, self._scores)
+
+    def are_selective(self) -> bool:
+        """Whether some stratum was reviewed more than others of its group (Mantel-Haenszel)."""
+        seen = self._reviewed.sum(axis=2)
+        total, drawn = self._rows.sum(axis=1, keepdims=True), seen.sum(axis=1, keepdims=True)
+        share = self._rows / total.clip(1)
+        variance = drawn * share * (1 - share) * (total - drawn) / (total - 1).clip(1)
+        excess = np.abs((seen - drawn * share).sum(axis=0)) - 0.5
+        limit = -special.ndtri(_SELECTIVE_ALPHA / len(self._label))
+        return bool((excess > limit * np.sqrt(variance.sum(axis=0))).any())
 
     def as_labelled(self) -> Batches[Sample] | None:
         """The reviewed rows as a labelled table, each weighted by 1 / its stratum's review rate.

@@ -4,6 +4,7 @@ The new table has the rows to count. The labelled one has both the classifier's 
 truth. Rows that lack a needed value are left out and counted.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from truerate.arrays import Bools, Floats, Ints
+from truerate.analyses.shares.overlap import MAX_MATCHED, Overlap, Source, find_overlap
+from truerate.analyses.shares.sample import Sample
+from truerate.arrays import Bools, Floats
 from truerate.batches.base import Batches
 from truerate.data.load import load
 from truerate.data.per_row import numbers, per_row
@@ -34,47 +37,6 @@ MAX_GROUPS, MAX_CLASSES = 10_000, 50
 
 
 @dataclass(frozen=True)
-class Sample:
-    """One batch of rows. Groups and classes are numbered from 0."""
-
-    group: Ints
-    predicted: Ints
-    truth: Ints | None
-    """−1 where it is not known."""
-    scores: Floats | None
-    """Shape (score columns, rows)."""
-    weights: Floats | None = None
-
-    def __len__(self) -> int:
-        return len(self.predicted)
-
-    @property
-    def true(self) -> Ints:
-        assert self.truth is not None
-        return self.truth
-
-    @property
-    def scored(self) -> Floats:
-        assert self.scores is not None
-        return self.scores
-
-    def only(self, keep: Bools) -> "Sample":
-        """The rows for which `keep` is true."""
-        if keep.all():
-            return self
-        fields = vars(self).items()
-        return replace(
-            self, **{name: array[..., keep] for name, array in fields if array is not None}
-        )
-
-    def __add__(self, other: "Sample") -> "Sample":
-        fields = (name for name, array in vars(self).items() if array is not None)
-        return replace(
-            self, **{n: np.concatenate([vars(self)[n], vars(other)[n]], -1) for n in fields}
-        )
-
-
-@dataclass(frozen=True)
 class Samples:
     """Both tables, ready to be tallied."""
 
@@ -89,6 +51,8 @@ class Samples:
     """The groups of both tables. A labelled table without the `by` columns is one more, unnamed."""
     left_out: dict[str, int]
     """The number of incomplete rows in each table."""
+    overlap: Overlap | None
+    """The id by which new rows got their truth from the labelled table, if any did."""
 
     @property
     def groups(self) -> int:
@@ -134,8 +98,12 @@ def read_samples(
     by: Names,
     weight: str | None,
     positive: Any,
+    match: bool,
 ) -> Samples:
-    """Checks and reads both tables. The arguments are those of `estimate_share`."""
+    """Checks and reads both tables. The arguments are those of `estimate_share`.
+
+    With `match`, new rows that are also in the labelled table get their truth from it.
+    """
     check_output(prediction, score, threshold)
     if labelled is not None and truth is None:
         raise InputError("name the labelled table's true labels with truth")
@@ -194,10 +162,10 @@ def read_samples(
     )
     if (keys := groupings["new"].keys).height > MAX_GROUPS:
         raise InputError(f"by makes {keys.height:,} groups; shares take at most {MAX_GROUPS:,}")
-    samples, left_out = {}, {"labelled": 0}
+    sources = {}
     for name, found in summaries.items():
         read = partial(
-            _sample,
+            _rows,
             columns[name],
             labels,
             cut,
@@ -205,17 +173,37 @@ def read_samples(
             name == "labelled",
             found.weight / found.rows,
         )
-        samples[name] = batches[name].map(read).kept()
+        sources[name] = Source(tables[name], columns[name].names, read)
+    overlap = None
+    if match and labelled is not None and summaries["labelled"].rows <= MAX_MATCHED:
+        overlap = find_overlap(sources["new"], sources["labelled"], bool(columns["labelled"].by))
+    if overlap:
+        names = [*columns["new"].names, overlap.column]
+        batches["new"] = tables["new"].select(names).batches(names)
+    samples, left_out = {}, {"labelled": 0}
+    for name, found in summaries.items():
+        complete = partial(_complete, sources[name].read, overlap if name == "new" else None)
+        samples[name] = batches[name].map(complete).kept()
         if not (rows := samples[name].total(len)):
             raise InputError(f"no row of the {name} table has all the values that are needed")
         left_out[name] = found.rows - rows
     if (known := samples.get("labelled")) is not None:
         _check_labelled(known, labels)
-    has_truth = "truth" in columns["new"].labels
-    return Samples(samples["new"], known, has_truth, extent, labels, keys, left_out)
+    has_truth = "truth" in columns["new"].labels or overlap is not None
+    return Samples(samples["new"], known, has_truth, extent, labels, keys, left_out, overlap)
 
 
-def _sample(
+def _complete(
+    read: Callable[[Table], tuple[Sample, Bools]], overlap: Overlap | None, table: Table
+) -> Sample | None:
+    """The batch's rows that have every needed value; None if there are none."""
+    rows, keep = read(table)
+    if overlap:
+        rows = replace(rows, truth=overlap.truth(table, rows))
+    return rows.only(keep) if keep.any() else None
+
+
+def _rows(
     columns: _Columns,
     labels: Labels,
     threshold: float,
@@ -223,8 +211,8 @@ def _sample(
     needs_truth: bool,
     mean_weight: float,
     table: Table,
-) -> Sample | None:
-    """The batch's rows that have every needed value; None if there are none."""
+) -> tuple[Sample, Bools]:
+    """The batch's rows, and which of them have every needed value."""
     codes = {role: labels.codes(column, table) for role, column in columns.labels.items()}
     scores = read_scores(table, columns.scores) if columns.scores else None
     if "prediction" not in codes and scores is not None:
@@ -238,8 +226,7 @@ def _sample(
     if weights is not None:
         keep &= weights > 0
     group = grouping.place(table).astype(np.int32)
-    sample = Sample(group, codes["prediction"], codes.get("truth"), scores, weights).only(keep)
-    return sample if len(sample) else None
+    return Sample(group, codes["prediction"], codes.get("truth"), scores, weights), keep
 
 
 def _check_classes(labels: Labels) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from truerate.analyses.shares.samples import Sample
+from truerate.analyses.shares.sample import Sample
 from truerate.arrays import Floats, Ints
 from truerate.batches.base import Batches
 from truerate.errors import InputError
@@ -69,7 +69,7 @@ class Scores:
         known = labelled.sum(lambda batch: batch)
         self.groups, self.classes, self._extent = groups, classes, extent
         self._raw = new, known
-        logits = partial(_logits, extent.are_probabilities)
+        logits = partial(as_logits, extent.are_probabilities)
         weights = np.ones(rows) if known.weights is None else known.weights
         calibration = calibrate(logits(known.scored), known.true, weights)
 
@@ -132,7 +132,8 @@ class Scores:
         )
 
 
-def _logits(are_probabilities: bool, scores: Floats) -> Floats:
+def as_logits(are_probabilities: bool, scores: Floats) -> Floats:
+    """A logit for each class, from the scores of one class or of all."""
     two_classes = len(scores) == 1
     if are_probabilities:
         scores = scores.clip(1e-9, 1 - 1e-9)
