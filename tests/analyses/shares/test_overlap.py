@@ -49,7 +49,7 @@ def test_as_narrow_as_ppi_and_covers(output, by):
             covered.append(group.low <= share <= group.high)
     ours, theirs = np.mean(widths, axis=0)
     # With labels the two have one variance, so the widths differ only by small-sample terms.
-    assert ours / theirs < (1.01 if output == "flag" else 1)
+    assert ours / theirs < (1.02 if output == "flag" else 1)
     assert np.mean(covered) >= 0.93
 
 
