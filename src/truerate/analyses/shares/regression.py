@@ -53,12 +53,12 @@ def regress(
         return None
 
     def cells(batch: Sample) -> Ints:
-        return np.asarray(np.ravel_multi_index((batch.group, stratum(batch)), rows.shape))
+        return np.asarray(batch.group.astype(np.int64) * rows.shape[1] + stratum(batch))
 
     def sums(cell: Ints, values: Floats) -> Floats:
         """From (classes, rows) to (groups, strata, classes)."""
         by_class = [np.bincount(cell, of_class, rows.size) for of_class in values]
-        return np.stack(by_class, axis=-1).reshape(reviewed.shape)
+        return np.asarray(by_class, np.float64).T.reshape(reviewed.shape)
 
     known = new.sum(lambda batch: batch.only(batch.true >= 0))
     cell, size = cells(known), seen.clip(1)[..., None]
