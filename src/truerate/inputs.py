@@ -11,3 +11,7 @@ def remember(path: str) -> None:
 
 def was_read(path: str | os.PathLike[str]) -> bool:
     return os.path.realpath(path) in _read
+
+
+def files_read() -> set[str]:
+    return set(_read)

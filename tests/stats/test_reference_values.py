@@ -153,7 +153,12 @@ def test_label_metrics(classes):
     predicted = np.where(rng.random(500) < 0.6, truth, rng.binomial(classes - 1, 0.6, 500))
     counts = metrics.Marginals.of(truth, predicted, np.zeros(500, int), 1, classes)
     found = metrics.LabelMetrics(
-        counts, counts, counts, lambda _, k, n, __: metrics.Figures(*[k / n] * 4), 2.0
+        counts,
+        counts,
+        counts,
+        lambda _, k, n, __: metrics.Figures(*[k / n] * 4),
+        2.0,
+        np.zeros(classes, bool),
     )
     one = truth == 1, predicted == 1
     expected = {

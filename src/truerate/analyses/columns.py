@@ -10,7 +10,7 @@ from truerate.data.yes_no import yes_no
 from truerate.errors import listing
 from truerate.features.coding import coder
 from truerate.features.extractors.spellings import AnySpelling
-from truerate.features.feature import Bins
+from truerate.features.feature import FEW_VALUES, Bins
 from truerate.features.summaries import Summary, summarise
 from truerate.report.page import Bars, Page
 from truerate.report.view import Section, View, counted, percent
@@ -101,10 +101,13 @@ def _column(name: str, summary: Summary) -> Column:
         return Column(name, kind, missing, False, f"set aside: {coded}")
     feature, *parts = coded.features
     if feature.roundness is None:
-        role = (
-            f"{counted(feature.size, 'value')}: {listing(feature.values.head(3).drop_nulls(), 3)}"
-        )
-        role += ", …" if feature.size > 3 else ""
+        role = counted(feature.size, "value")
+        # Only a plain category's values are shown: a report must not pass on tokens or addresses.
+        values = feature.values.drop_nulls().cast(pl.String)
+        if feature.size <= FEW_VALUES and not values.str.contains(r"[@?=]|\S{25}").any():
+            role += f": {listing(feature.values.head(3).drop_nulls(), 3)}" + (
+                ", …" if feature.size > 3 else ""
+            )
         if any(isinstance(part, AnySpelling) for part in parts):
             role += "; also without regard to letter case and outer spaces"
     else:

@@ -7,6 +7,7 @@ test, its estimate for a segment and for given groups, and its words.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from truerate.arrays import Amounts, Bools, Floats, Ints
 from truerate.batches.base import Batches
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
+from truerate.measures.overdispersion import RowVariation
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.observations import Observations, Scope
@@ -60,6 +62,8 @@ class Measure(ABC):
     screens: tuple[Screen, ...] = ()
     outcome: Screen | None = None
     """The yes/no outcome that a column could give away, if the measure has one."""
+    variation: RowVariation | None = None
+    """Of rows that are counts, and so may vary more than chance."""
     cells = 0
     """For what sums cannot give, such as AUC, rows fall into this many cells, which are counted
     only for the segments that are found."""
@@ -100,10 +104,38 @@ class Measure(ABC):
         """Whether the measure's own value agrees with what its screen found."""
         return True
 
+    @property
+    def reference(self) -> float | None:
+        """What segments are compared with, on the scale of the wording's `point`."""
+        return self.wording.reference(
+            self.overall if self.aims.baseline is None else self.aims.baseline
+        )
+
+    def stands_clear(self, estimate: Estimate) -> bool:
+        """Whether the interval leaves out the `reference`, if there is one."""
+        _, _, low, high = self.wording.point(estimate)
+        return self.reference is None or not low <= self.reference <= high
+
+    def misses_target(self, whole: Counted, alpha: float) -> bool:
+        """Whether all the rows together are clearly beyond the `reference`, on the side sought."""
+        sought = Screen(0, 1, self.aims.lowest, prior=0.5, total=1.0, strength=0.0)
+        estimate = self.estimate(whole, sought, alpha / 2)
+        # A table that is exactly on target has the reference as its smoothed value.
+        reference: Any = dict.fromkeys(
+            ("smoothed", "ratio_smoothed", "difference_smoothed"), self.reference
+        )
+        on_target = replace(estimate, **reference)
+        return self.stands_clear(estimate) and self.severity(estimate) > self.severity(on_target)
+
+    def among(self, sums: Floats) -> "Measure":
+        """The same measure as if the rows with these sums were the whole table. A measure that has
+        an `outcome` gives this."""
+        raise NotImplementedError
+
     def refit(self, unclaimed: Floats) -> bool:
         """Learn from the sums of the rows that no segment claimed. True asks for `prepare` and the
         search to be run again."""
-        return False
+        return self.variation is not None and self.variation.refit(unclaimed)
 
     @abstractmethod
     def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:

@@ -125,7 +125,7 @@ class ExpectedMean(Mean):
         """The overall value stays the mean of the number, not that of the difference."""
 
     def add_up(self, sums: Floats) -> Totals:
-        return Totals(round(sums[-1]), expected=float(sums[-2]) if len(sums) > 1 else self.expected)
+        return Totals(round(sums[-1]), expected=float(sums[-2]))
 
     def severity(self, estimate: Estimate) -> float:
         return (estimate.difference_smoothed or 0.0) * (-1 if self.aims.lowest else 1)

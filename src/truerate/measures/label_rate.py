@@ -31,8 +31,11 @@ class LabelRate(Rate):
         self._among, self._positive = among, positive
         errors = None if aims.baseline is None else 1 - aims.baseline
         super().__init__(self.sum_rows(rows), aims._replace(baseline=errors))
-        self.name, self.overall = name, 1 - self.overall
+        self.name = name
         self.wording = replace(wording, failure_noun="errors")
+
+    def _shown(self, rate: float) -> float:
+        return 1 - rate
 
     def adds(self, values: Floats) -> Sequence[Amounts]:
         truth, predicted = values[:2]

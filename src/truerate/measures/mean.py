@@ -1,7 +1,9 @@
 """The mean of a number.
 
-Heavy tails make a plain test of means find segments in noise. So rows are screened and tested on a
-bounded score of their rank, and the mean itself only has to agree.
+Heavy tails make a plain test of means find segments in noise. So rows are screened on bounded
+scores, which are tested on their exact distribution, and the mean itself has to agree. One score is
+of a row's rank, and sees a shift. Where a few large values, such as timeouts, make up most of the
+variance, a second score is of how far a row lies in that tail.
 """
 
 import math
@@ -37,7 +39,15 @@ _STEPS = 1024
 _AGREES = 2.0
 """By how many standard errors the capped mean must be beyond the overall one."""
 
-_SCORE, _ROWS, _SCORE_SQUARE, _CAPPED, _CAPPED_SQUARE, _VALUE, _SQUARE = range(7)
+_TAIL_START, _TAIL_CAP, _FEWEST_CAPPED = 0.05, 1e-4, 5
+"""A tail's score rises from 0 at this share from the end to 1 at this share, or this many rows."""
+_HEAVY = 0.4
+"""The share of the variance from which a tail gets a screen."""
+_TAIL_STEPS = 1 << 20
+
+_SCORE, _ROWS = range(2)
+_SCORE_SQUARE, _CAPPED, _CAPPED_SQUARE, _VALUE, _SQUARE = range(5)
+"""These sums follow the screens', which are the rank score, the rows, and each tail's score."""
 
 
 Number = Callable[[Floats], Floats]
@@ -94,61 +104,73 @@ class Mean(OutcomeMeasure):
         self._set_overall(self._mean)
         self._prior = self._mean if baseline is None else baseline
         self._baseline, self.strength = baseline is not None, search_strength(strength, size)
-        self.screens, self.totals = (), np.array([size])
-        if len(distinct) == 1:
-            return
-
         self._cuts = cut_numbers(landmarks(distinct, times))
-        shares = (
-            np.bincount(bin_numbers(distinct, self._cuts), times, len(self._cuts.at) + 1) / size
-        )
+        bins = bin_numbers(distinct, self._cuts)
+        shares = np.bincount(bins, times, len(self._cuts.at) + 1) / size
+        # Each bin stands for its least value, which does not depend on the order of a sum.
+        values = distinct[np.searchsorted(bins, np.arange(len(shares))).clip(0, len(distinct) - 1)]
+        signs = {"high": [1], "low": [-1], "both": [1, -1]}[direction]
+        scores = {sign: _tail_scores(sign * values[::sign], shares[::sign], size) for sign in signs}
+        self._tails = {sign: tail[::sign] for sign, tail in scores.items() if tail is not None}
+        self._rest = 2 + len(self._tails)
         self._levels = levels = _rank_scores(shares, direction)
         ends = np.searchsorted(np.cumsum(times), np.array([_TAIL, 1 - _TAIL]) * size)
         # A number that is nearly always the same, such as 0, is all in its tail.
         self._caps = tuple(distinct[ends]) if ends[0] < ends[1] else self._range
         self.totals = totals = self.sum_rows(rows)
-        rate = totals[_SCORE] / size
-        if (variance := totals[_SCORE_SQUARE] / size - rate**2) > 0:
-            flips = (False, True) if direction == "both" else (False,)
-            trials = rate * (1 - rate) / variance
-            self.screens = tuple(
-                Screen.of(totals, 0, 1, flipped, self.strength, trials) for flipped in flips
-            )
-            seen = shares > 0
-            self._tilts = {
-                flipped: Tilts(1 - levels[seen] if flipped else levels[seen], shares[seen])
-                for flipped in flips
-            }
+        self._tilts: dict[Screen, Tilts] = {}
+        self._signs: dict[Screen, int] = {}
+        seen = shares > 0
+        offered = [(_SCORE, levels, sign, sign < 0 and direction == "both") for sign in signs]
+        offered += [
+            (top, tail, sign, False) for top, (sign, tail) in enumerate(self._tails.items(), 2)
+        ]
+        for top, score, sign, flipped in offered:
+            rate = float(totals[top] / size)
+            if (variance := float((score - rate) ** 2 @ shares)) > 1e-18:
+                screen = Screen.of(
+                    totals, top, _ROWS, flipped, self.strength, rate * (1 - rate) / variance
+                )
+                self._signs[screen] = sign
+                self._tilts[screen] = Tilts(
+                    1 - score[seen] if flipped else score[seen], shares[seen]
+                )
+        self.screens = tuple(self._tilts)
 
     def adds(self, values: Floats) -> Sequence[Amounts]:
         numbers, ones = self._number(values), every_row(values)
-        score = self._levels.take(bin_numbers(numbers, self._cuts))
+        bins = bin_numbers(numbers, self._cuts)
+        score, tails = self._levels.take(bins), (tail.take(bins) for tail in self._tails.values())
         capped, centred = numbers.clip(*self._caps) - self._mean, numbers - self._mean
-        return [score, ones, score**2, capped, capped**2, centred, centred**2, ones]
+        return [score, ones, *tails, score**2, capped, capped**2, centred, centred**2, ones]
 
     def _sign(self, screen: Screen) -> int:
-        return -1 if screen.flipped or self._direction == "low" else 1
+        """1 if the screen seeks high means, and −1 if low ones."""
+        return self._signs.get(screen, -1 if self.aims.lowest else 1)
 
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
         counts = [count / screen.trials for part in (sums, pool) for count in screen.pair(part)]
-        p_values = [math.exp(-self._tilts[screen.flipped].log_likelihood_ratio(*counts))]
-        if self._direction == "both":
+        p_values = [math.exp(-self._tilts[screen].log_likelihood_ratio(*counts))]
+        if self._direction == "both" and screen.top == _SCORE:
             # Errors that are merely more spread out have many extreme scores, but no bias.
-            z = self._standardised(sums, pool - sums, _SCORE, _SCORE_SQUARE)
+            z = self._standardised(sums, pool - sums, _SCORE, self._rest + _SCORE_SQUARE)
             p_values.append(special.stdtr(max(sums[_ROWS] - 1, 1), -self._sign(screen) * z))
         if self._baseline:
             mean, error = self._mean_and_error(Counted(sums))
-            p_values.append(special.ndtr(-self._sign(screen) * (mean - self._prior) / error))
+            p_values.append(
+                special.ndtr(-self._sign(screen) * (mean - self._prior) / (error or 1e-300))
+            )
         return float(max(p_values))
 
     def confirms(self, counted: Counted, screen: Screen) -> bool:
         sums, sign = counted.sums, self._sign(screen)
-        z = self._standardised(sums, self.totals - sums, _CAPPED, _CAPPED_SQUARE)
+        value = self._rest + (_CAPPED if screen.top == _SCORE else _VALUE)
+        z = self._standardised(sums, self.totals - sums, value, value + 1)
         beyond = sign * (self._mean_and_error(counted)[0] - self._prior) > 0
         return bool(beyond and sign * z >= _AGREES * math.sqrt(counted.effect))
 
     def severity(self, estimate: Estimate) -> float:
-        away = float(estimate.smoothed - self.overall)
+        away = float(estimate.smoothed - (self.reference or 0.0))
         return {"high": away, "low": -away, "both": abs(away)}[self._direction]
 
     def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:
@@ -171,8 +193,10 @@ class Mean(OutcomeMeasure):
 
     def _mean_and_error(self, counted: Counted) -> tuple[float, float]:
         """A few rows may not have met the tail yet, so their variance leans on the overall one."""
-        rows, total, square = (float(counted.sums[at]) for at in (_ROWS, _VALUE, _SQUARE))
-        usual = self.totals[_SQUARE] / self.totals[_ROWS]
+        rows, total, square = (
+            float(counted.sums[at]) for at in (_ROWS, self._rest + _VALUE, self._rest + _SQUARE)
+        )
+        usual = self.totals[self._rest + _SQUARE] / self.totals[_ROWS]
         variance = shrink(max(square - total**2 / rows, 0), rows - 1, usual, 10)
         mean = float(np.clip(self._mean + total / rows, *self._range))
         return mean, math.sqrt(variance * counted.effect / rows)
@@ -207,3 +231,15 @@ def _rank_scores(shares: Floats, direction: Direction) -> Floats:
     least, most = scores[ordered > 0].min(), scores[ordered > 0].max()
     scores = np.rint((scores - least).clip(0) / (most - least or 1) * _STEPS) / _STEPS
     return np.asarray(scores[::-1] if direction == "low" else scores)
+
+
+def _tail_scores(values: Floats, shares: Floats, rows: float) -> Floats | None:
+    """A score from 0 to 1 for each bin, whose `values` rise; None if the upper tail is light."""
+    capped_share = max(_TAIL_CAP, _FEWEST_CAPPED / rows)
+    ends = np.searchsorted(np.cumsum(shares), [1 - _TAIL_START, 1 - capped_share])
+    start, cap = values[ends.clip(0, len(values) - 1)]
+    capped, beyond = values.clip(None, cap), values.clip(start, max(start, cap)) - start
+    variance, of_tail = ((part - part @ shares) ** 2 @ shares for part in (capped, beyond))
+    if cap <= start or of_tail < _HEAVY * variance:
+        return None
+    return np.asarray(np.rint(beyond / (cap - start) * _TAIL_STEPS) / _TAIL_STEPS)

@@ -14,6 +14,7 @@ from scipy import special
 from truerate.arrays import Floats
 from truerate.batches.base import Batches
 from truerate.counting.groups import Parts, Placed
+from truerate.measures.screen import Screen
 from truerate.stats.dispersion import (
     MIN_ROWS,
     Dispersion,
@@ -23,9 +24,6 @@ from truerate.stats.dispersion import (
     residual_table,
 )
 from truerate.stats.smoothing import shrink
-
-SUMS = 7
-"""How many sums `weighted_sums` gives."""
 
 
 class Counts(NamedTuple):
@@ -41,21 +39,70 @@ Counter = Callable[[Floats], Counts]
 """From a batch's values, its counts."""
 
 
-def row_dispersion(rows: Batches[Floats], counter: Counter) -> Dispersion:
-    """One pass, for a search: about one rate for all, leaving out the rows that are far from it."""
-    table = rows.sum(lambda values: residual_table(*counter(values)))
-    return fit_dispersion(table, robust=True) if table[0].sum() >= MIN_ROWS else Dispersion()
+class RowVariation:
+    """What a measure keeps, and asks, about the variation between its rows."""
 
+    SUMS = 7
+    """How many `sums` gives. They are the measure's first."""
 
-def weighted_sums(
-    failures: Floats, trials: Floats, effects: Floats, typical: float
-) -> list[Floats]:
-    """What each row adds to a screen's two sums, and to the five that tell how the rows vary.
+    def __init__(self, dispersion: Dispersion, typical: float) -> None:
+        """`typical` is about the mean count of a row."""
+        self._dispersion, self._typical = dispersion, typical
 
-    `typical` is about the mean of `failures`.
-    """
-    k, n = (summable(part / effects, typical) for part in (failures, trials))
-    return [k, n, k * k, k * n, n * n, n / effects, trials * effects]
+    @classmethod
+    def fit(cls, rows: Batches[Floats], counter: Counter) -> "RowVariation | None":
+        """One pass: about one rate for all, without the rows far from it. None for few rows."""
+        table = rows.sum(lambda values: residual_table(*counter(values)))
+        lines, observed = table[:2].sum(axis=1)
+        return (
+            cls(fit_dispersion(table, robust=True), observed / lines) if lines >= MIN_ROWS else None
+        )
+
+    def sums(self, failures: Floats, trials: Floats, counts: Counts) -> list[Floats]:
+        """What each row adds to a screen's two sums, and to the five that tell how rows vary."""
+        effects = self._dispersion.effects(counts.expected, counts.cases)
+        k, n = (summable(part / effects, self._typical) for part in (failures, trials))
+        return [k, n, k * k, k * n, n * n, n / effects, trials * effects]
+
+    def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float | None:
+        """None if the rows vary only by chance, so that an exact test holds."""
+        variation = _comparison(sums, pool)
+        if not (self._dispersion or variation.extra):
+            return None
+        failures, trials = screen.pair(pool)
+        priors = [(failures / trials, trials)]
+        priors += [(screen.prior, math.inf)] if math.isinf(screen.total) else []
+        return max(variation.tail(*screen.pair(sums), *prior) for prior in priors)
+
+    def contrast_effect(self, sums: Floats, among: Floats, screen: Screen) -> float:
+        """By what to divide the screen's log-likelihood ratio of some rows `among` others."""
+        variation, (failures, trials) = _comparison(sums, among), screen.pair(among)
+        if not variation.extra:
+            return 1.0
+        inside, inside_trials = screen.pair(sums)
+        return variation.effect(inside, inside_trials, failures / trials, trials)
+
+    def design_effect(self, sums: Floats, trials: float, totals: Floats) -> float:
+        """Of a segment's raw rate over its unweighted `trials`. A few rows say little of their own
+        spread, so it is smoothed toward the whole table's, as that would be at the segment's
+        rate."""
+        spread, usual = Spread.of(sums), totals[0] / totals[1]
+        growth = max(spread.rate * (1 - spread.rate) / (usual * (1 - usual) or 1), 1.0)
+        seen = spread.seen - spread.chance if self._dispersion else spread.extra
+        extra = shrink(seen * spread.freedom, spread.freedom, (1 - spread.chance) * growth, 10)
+        return max(float(sums[6]) / trials * (spread.chance + float(extra)), 1.0)
+
+    def refit(self, unclaimed: Floats) -> bool:
+        """Scale the dispersion down to what the unclaimed rows show, if that is much less."""
+        spread = Spread.of(unclaimed)
+        if (
+            not self._dispersion
+            or spread.freedom < MIN_ROWS / 2
+            or (spread.extra and spread.seen > 0.7)
+        ):
+            return False
+        self._dispersion = self._dispersion.scaled(spread.extra / max(1 - spread.chance, 1e-9))
+        return True
 
 
 def summable(amounts: Floats, typical: float) -> Floats:
@@ -91,7 +138,7 @@ class Spread(NamedTuple):
         return self.seen - self.chance if significant else 0.0
 
 
-def comparison(sums: Floats, pool: Floats) -> Variation:
+def _comparison(sums: Floats, pool: Floats) -> Variation:
     """How much the difference between some rows and the rest of the `pool` varies by chance."""
     inside, outside = Spread.of(sums), Spread.of(pool - sums)
     freedom = inside.freedom + outside.freedom
@@ -100,27 +147,10 @@ def comparison(sums: Floats, pool: Floats) -> Variation:
     share = inside.trials / max(inside.trials + outside.trials, 1e-300)
     # Small rows have weights near 1, so that most of their modelled variance is chance.
     modelled = (1 - inside.chance) / (1 - outside.chance) if outside.chance < 0.999 else 1.0
-    own = max(inside.extra / growth, outside.extra * modelled)
-    other = outside.extra if outside.freedom >= MIN_ROWS else max(outside.extra, own)
+    segment = max(inside.extra / growth, outside.extra * modelled)
+    other = outside.extra if outside.freedom >= MIN_ROWS else max(outside.extra, segment)
     chance = (1 - share) * inside.chance + share * outside.chance
-    return Variation(chance, (1 - share) * own + share * other, freedom, inside.freedom + 1)
-
-
-def design_effect(sums: Floats, trials: float, overall_rate: float) -> float:
-    """Of a segment's raw rate over its unweighted `trials`. A few rows say little of their own
-    spread, so it is smoothed toward the whole table's, as that would be at the segment's rate."""
-    spread = Spread.of(sums)
-    modelled = (1 - spread.chance) * max(spread.rate / overall_rate, 1.0)
-    extra = max(float(shrink(spread.extra * spread.freedom, spread.freedom, modelled, 10)), 0.0)
-    return max(float(sums[6]) / trials * (spread.chance + extra), 1.0)
-
-
-def refitted(dispersion: Dispersion, unclaimed: Floats) -> Dispersion:
-    """Scaled down to what the rows outside all segments show, if that is much less."""
-    spread = Spread.of(unclaimed)
-    if not dispersion or spread.freedom < MIN_ROWS / 2 or (spread.extra and spread.seen > 0.7):
-        return dispersion
-    return dispersion.scaled(spread.extra / max(1 - spread.chance, 1e-9))
+    return Variation(chance, (1 - share) * segment + share * other, freedom, inside.freedom + 1)
 
 
 def group_effects(parts: Parts, counter: Counter) -> Floats:

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 from truerate.arrays import Amounts, Floats
+from truerate.batches.base import Batches
 from truerate.errors import check_fraction
 from truerate.measures.base import Aims, Counted, OutcomeMeasure, search_strength, tails
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
+from truerate.measures.overdispersion import Counts, RowVariation, group_effects
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.failures import observe_failures
@@ -45,21 +48,59 @@ class RateWording(Wording):
 
 
 class Rate(OutcomeMeasure):
-    """A row's numbers, and its sums, are its failures and the cases that they are among."""
+    """A row's numbers are its failures and the cases that they are among. They are its sums too;
+    rows that are totals have those of their `RowVariation` first."""
 
     name = "rate"
     requires, accepts = ("failure",), ("count", "baseline", "labelled")
 
-    def __init__(self, totals: Floats, aims: Aims) -> None:
-        self.totals, self.aims, self.wording = totals, aims, RateWording(lowest=aims.lowest)
+    def __init__(self, totals: Floats, aims: Aims, rows_are_counts: bool = False) -> None:
+        self.aims, self.wording = aims, RateWording(lowest=aims.lowest)
         self.strength = search_strength(aims.strength, totals[1])
-        plain = Screen.of(totals, 0, 1, False, self.strength)
-        self.overall = plain.prior if totals[1] else math.nan
-        self.prior = plain.prior if aims.baseline is None else aims.baseline
-        sought = Screen.of(totals, 0, 1, aims.lowest, self.strength)
-        if plain.varies:
-            self.screens = (sought if aims.baseline is None else sought.against(self.prior),)
-            self.outcome = plain
+        self._rows_are_counts, self._raw = rows_are_counts, 0
+        """`_raw` is where the plain failures and cases stand among the sums."""
+        self._set_totals(totals)
+        # The last digits of a rate depend on the order of the rows.
+        self._fitted_rate = float(f"{totals[0] / (totals[1] or 1):.12g}")
+
+    def _set_totals(self, totals: Floats) -> None:
+        self.totals, baseline = totals, self.aims.baseline
+        plain = Screen.of(totals, self._raw, self._raw + 1, False, self.strength)
+        self.overall = self._shown(plain.prior) if plain.total else math.nan
+        self.prior = plain.prior if baseline is None else baseline
+        sought = Screen.of(
+            totals, 0, 1, self.aims.lowest, self.strength * totals[1] / (plain.total or 1)
+        )
+        sought = sought if baseline is None else sought.against(baseline)
+        self.screens, self.outcome = ((sought,), plain) if plain.varies else ((), None)
+
+    def _shown(self, rate: float) -> float:
+        """A failure rate as the measure's value."""
+        return rate
+
+    @property
+    def reference(self) -> float:
+        return self._shown(self.prior)
+
+    def prepare(self, rows: Batches[Floats]) -> None:
+        if self._rows_are_counts and self.screens:
+            self.variation = self.variation or RowVariation.fit(rows, self._counts)
+        if self.variation:
+            self._raw = RowVariation.SUMS
+            self._set_totals(self.sum_rows(rows))
+
+    def _counts(self, values: Floats) -> Counts:
+        return Counts(values[0], values[1] * self._fitted_rate, values[1])
+
+    def among(self, sums: Floats) -> "Rate":
+        measure = copy(self)
+        measure._set_totals(sums)
+        return measure
+
+    def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
+        weighted = self.variation if screen.top == 0 else None
+        p_value = weighted.p_value(sums, pool, screen) if weighted else None
+        return super().p_value(sums, pool, screen) if p_value is None else p_value
 
     @classmethod
     def read(
@@ -68,20 +109,28 @@ class Rate(OutcomeMeasure):
         if aims.baseline is not None:
             check_fraction("baseline", aims.baseline)
         observed = observe_failures(scope, inputs["failure"], inputs["count"])
-        return cls(observed.census.totals, aims), observed
+        return cls(observed.census.totals, aims, observed.census.rows_are_counts), observed
 
     def adds(self, values: Floats) -> Sequence[Amounts]:
-        return list(values)
+        weighted = (
+            self.variation.sums(values[0], values[1], self._counts(values))
+            if self.variation
+            else []
+        )
+        return [*weighted, *values]
 
     def add_up(self, sums: Floats) -> Totals:
-        return Totals(round(sums[-1]), round(sums[0]))
+        return Totals(round(sums[-1]), round(sums[self._raw]))
 
     def severity(self, estimate: Estimate) -> float:
         return -estimate.smoothed if self.aims.lowest else estimate.smoothed
 
     def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:
-        failures, cases = map(float, counted.sums[:2])
-        independent = failures / counted.effect, cases / counted.effect
+        failures, cases = map(float, counted.sums[self._raw : self._raw + 2])
+        effect = counted.effect
+        if self.variation:
+            effect = max(effect, self.variation.design_effect(counted.sums, cases, self.totals))
+        independent = failures / effect, cases / effect
         low, high = exact_bounds(*independent, *tails(tail_probability, not screen.flipped))
         return Estimate(
             rows=round(counted.sums[-1]),
@@ -95,7 +144,11 @@ class Rate(OutcomeMeasure):
 
     def estimate_groups(self, groups: Groups) -> GroupEstimates:
         failures, cases = groups.parts.sums(lambda rows: rows.values)
-        figures = groups.rate(self.name, failures, cases, self.prior)
+        if self._rows_are_counts and self.screens and groups.parts.loose is None:
+            effects = group_effects(groups.parts, self._counts)
+            figures = groups.share(self.name, failures, cases, self.prior, effects)
+        else:
+            figures = groups.rate(self.name, failures, cases, self.prior)
         counts = {"rows": groups.merged(cases), "failures": groups.merged(failures)}
         return GroupEstimates(
             self.add_up(self.totals),

@@ -7,6 +7,7 @@ what `strength` typical rows would expect. A subclass says how a row's expectati
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,13 +20,13 @@ from truerate.measures import overdispersion
 from truerate.measures.base import Aims, Counted, OutcomeMeasure, search_strength, tails
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
-from truerate.measures.overdispersion import Counts
+from truerate.measures.overdispersion import Counts, RowVariation
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Point, Wording
 from truerate.report.view import counted, number
 from truerate.stats.binomial import binomial_tail, exact_bounds
-from truerate.stats.dispersion import MIN_ROWS, Dispersion
 from truerate.stats.metrics import divided
+from truerate.stats.smoothing import shrink
 
 TRIALS = 2.0**16
 """A Poisson count is the limit of a binomial one. With this many trials for each expected failure,
@@ -33,7 +34,7 @@ the binomial formulas give Poisson figures."""
 _HEAVIEST = 4.0
 """The most that a row weighs in the screen, where its weight is 1 / (1 − its chance)."""
 
-# The sums, after those of `overdispersion.weighted_sums` or the screen's two.
+# The sums, after those of `RowVariation` or the screen's two.
 _ANY, _ONE, _OBSERVED, _EXPECTED, _VARIANCE, _SIZE, _ROWS = range(-7, 0)
 
 
@@ -77,7 +78,8 @@ class Ratio(OutcomeMeasure):
         """A `fitted` expectation adds up to the observed total; a given one is a bar to clear.
         If the `rows_are_counts`, they may vary more than chance."""
         self.aims, self._fitted, self._rows_are_counts = aims, fitted, rows_are_counts
-        self._dispersion: Dispersion | None = None
+        self._level = 1.0
+        """Scales a fitted expectation to the rows that are compared."""
 
     @abstractmethod
     def counts(self, values: Floats) -> Counts: ...
@@ -100,48 +102,45 @@ class Ratio(OutcomeMeasure):
         if not (plain[_OBSERVED] and plain[_EXPECTED]):
             return
         self._typical = float(min(plain[_OBSERVED], plain[_EXPECTED]) / lines)
-        self._rows_are_counts &= lines >= MIN_ROWS
-        if self._rows_are_counts and self._dispersion is None:
-            self._dispersion = overdispersion.row_dispersion(rows, self.counts)
-        self.totals = totals = self.sum_rows(rows)
+        if self._rows_are_counts and self.variation is None:
+            self.variation = RowVariation.fit(rows, self.counts)
+        self._set_totals(self.sum_rows(rows))
+
+    def _set_totals(self, totals: Floats) -> None:
+        self.totals, self.overall = totals, float(totals[_OBSERVED] / totals[_SIZE])
         screen = Screen.of(
             totals, 0, 1, self.aims.lowest, self.strength * totals[1] / totals[_ROWS]
         )
-        self.screens = (screen if self._fitted else screen.against(1 / TRIALS),)
+        self.screens = (
+            (screen if self._fitted else screen.against(1 / TRIALS),) if screen.varies else ()
+        )
         outcome = Screen.of(totals, len(totals) + _ANY, len(totals) + _ONE, False, self.strength)
         self.outcome = outcome if outcome.varies else None
 
+    def among(self, sums: Floats) -> "Ratio":
+        measure = copy(self)
+        measure._set_totals(sums)
+        measure._level = float(sums[_OBSERVED] / sums[_EXPECTED]) if self._fitted else 1.0
+        return measure
+
     def adds(self, values: Floats) -> Sequence[Amounts]:
-        observed, expected, cases = self.counts(values)
+        observed, expected, cases = counts = self.counts(values)
         # So weighted, a yes/no row has a variance equal to its mean, as a Poisson count has.
         weights = 1 / (1 - expected / cases).clip(1 / _HEAVIEST)
         screened = observed * weights, expected * weights * TRIALS
-        if self._dispersion is None:
+        if self.variation is None:
             sums = [overdispersion.summable(part, self._typical) for part in screened]
         else:
-            effects = self._dispersion.effects(expected, cases)
-            sums = overdispersion.weighted_sums(*screened, effects, self._typical)
+            sums = self.variation.sums(*screened, counts)
         bounded = np.isfinite(cases).all()
         outcome = [observed, cases] if bounded else [observed > 0, np.ones(len(observed), bool)]
         return [*sums, *map(np.asarray, outcome), *self._plain_sums(values)]
 
-    def refit(self, unclaimed: Floats) -> bool:
-        if not (before := self._dispersion):
-            return False
-        self._dispersion = overdispersion.refitted(before, unclaimed)
-        return self._dispersion != before
-
     def p_value(self, sums: Floats, pool: Floats, screen: Screen) -> float:
         if screen == self.outcome:
             return super().p_value(sums, pool, screen)
-        if self._dispersion is not None:
-            variation = overdispersion.comparison(sums, pool)
-            if self._dispersion or variation.extra:
-                own, (failures, trials) = screen.pair(sums), screen.pair(pool)
-                priors = [(failures / trials, trials)] + (
-                    [] if self._fitted else [(screen.prior, math.inf)]
-                )
-                return max(variation.tail(*own, *prior) for prior in priors)
+        if self.variation and (p_value := self.variation.p_value(sums, pool, screen)) is not None:
+            return p_value
         return self._exact_p_value(sums, pool, screen.flipped)
 
     def _exact_p_value(self, sums: Floats, pool: Floats, lower: bool) -> float:
@@ -177,15 +176,20 @@ class Ratio(OutcomeMeasure):
     def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:
         sums, effect = counted.sums, counted.effect
         observed, expected = float(sums[_OBSERVED]), float(sums[_EXPECTED])
-        if self._dispersion is not None:
+        if self.variation:
             # The trials before their weighting by the design effect.
             trials = TRIALS * expected * min(expected / max(sums[_VARIANCE], 1e-300), _HEAVIEST)
-            effect *= overdispersion.design_effect(sums, trials, self.totals[0] / self.totals[1])
+            effect = max(effect, self.variation.design_effect(sums, trials, self.totals))
         # Yes/no cases with unequal chances vary less than a binomial count would.
         most = sums[_ROWS] if sums[_VARIANCE] < expected else TRIALS * max(observed, 1)
         chances = tails(tail_probability, not screen.flipped)
         low, high = np.multiply(exact_bounds(observed / effect, most / effect, *chances), most)
-        smoothed = (observed + self._prior_failures) / (expected + self._prior_failures)
+        sums, expected, prior = (
+            sums.copy(),
+            expected * self._level,
+            self._prior_failures * self._level,
+        )
+        sums[_EXPECTED], smoothed = expected, float(shrink(observed, expected, 1.0, prior))
         bounds = divided(np.array([low, high]), np.array(expected))
         figures = self._figures(sums, smoothed, *bounds)
         figures = {key: float(figure) for key, figure in figures.items()}

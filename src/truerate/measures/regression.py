@@ -21,6 +21,10 @@ class RootMeanSquare(Mean):
         squared = aims._replace(baseline=aims.baseline and aims.baseline**2)
         super().__init__(name, wording, lambda values: number(values) ** 2, squared)
 
+    @property
+    def reference(self) -> float:
+        return math.sqrt(self._prior)
+
     def _set_overall(self, mean: float) -> None:
         self.overall = math.sqrt(mean)
 

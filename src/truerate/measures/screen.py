@@ -12,6 +12,7 @@ import numpy as np
 
 from truerate.arrays import Floats
 from truerate.stats.likelihood import contrast, log_likelihood_ratio
+from truerate.stats.wander import wander_effect
 
 ELEVATED = 4.5
 """The log-likelihood ratio by which a segment must be above the prior: three standard errors."""
@@ -81,15 +82,19 @@ class Screen:
         return log_likelihood_ratio(*self.pair(sums), *self.background(pool))
 
     def noisier(self, sums: Floats) -> float:
-        """By what factor these rows vary more than their trials: high scores vary more."""
+        """By what factor these rows vary more than their trials. High scores vary more, up to as
+        much as yes/no outcomes do."""
         failures, rows = map(np.sum, self.pair(sums))
-        return (
-            1.0 if self.trials == 1 or rows <= 0 else max(1.0, float(failures / rows) / self.prior)
-        )
+        return max(min(float(failures / rows) / self.prior, self.trials), 1.0) if rows > 0 else 1.0
 
     def contrast(self, sums: Floats, among: Floats) -> float:
         """The log-likelihood ratio of some rows against the rest of a set that holds them."""
         return contrast(*self.pair(sums), *self.pair(among)) / self.noisier(among)
+
+    def wander_effect(self, inside: Floats, among: Floats, skewed: bool = True) -> float:
+        """From sums by the fine bins of a time: by what the rate's wander divides the
+        `contrast`."""
+        return wander_effect(self.pair(inside), self.pair(among), self.trials, skewed)
 
     def elevated(self, sums: Floats) -> bool:
         """Whether the rows are clearly above the prior, and not just above the unclaimed rows."""

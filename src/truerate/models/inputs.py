@@ -20,6 +20,7 @@ from truerate.data.frames import as_table, is_spark
 from truerate.data.load import load
 from truerate.data.table import unnamed
 from truerate.threads import spread
+from truerate.threads.forks import require_pool
 from truerate.trees.binning import plain
 
 
@@ -31,6 +32,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _columns(self, X: Any, y: Any = "no_validation") -> list[pl.Series]:
         """Each column in its `plain` form. Giving `y` starts a new fit."""
+        require_pool("an estimator")
         fitting = not isinstance(y, str)
         if not fitting:
             check_is_fitted(self)

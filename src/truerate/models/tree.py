@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from truerate.arrays import Floats, Ints
 from truerate.errors import check_choice, check_number, check_positive
 from truerate.models.inputs import TableEstimator, class_codes, row_weights, target_numbers
-from truerate.report.terminal import printable
+from truerate.notes import printable
 from truerate.report.view import counted, number, percent
 from truerate.trees.targets import Classes, Numbers, Target
 from truerate.trees.tree import Tree, likeliest

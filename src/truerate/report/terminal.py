@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from truerate.notes import printable as printable
+from truerate.notes import printable
 from truerate.report.view import Section, View
 
 _GAP = "  "

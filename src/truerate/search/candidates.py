@@ -19,6 +19,7 @@ from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Condition, Rule
 from truerate.counting.tables import Layout, offsets
 from truerate.features.feature import FEW_VALUES, Bins, Feature, spans_of
+from truerate.features.readings import TIME_KINDS
 from truerate.search.penalties import MAX_LISTED, FeaturePenalties, Penalties
 
 GRID_AT_DEPTH = {1: 128, 2: 24, 3: 8}
@@ -151,6 +152,12 @@ class Candidates:
                 self.partial.add(depth)
             if len(tables):
                 self.plans[depth] = Plan(depth_axes, tables)
+        self.times = [
+            index
+            for index, feature in enumerate(penalties.features)
+            if isinstance(feature.feature, Bins) and feature.feature.kind in TIME_KINDS
+        ]
+        """The features over which the rate may wander."""
         self.many_valued = [
             index
             for index, feature_penalties in enumerate(penalties.features)
@@ -161,6 +168,9 @@ class Candidates:
         """For each feature alone, a table of every code."""
         self.coarse = Plan.of_each(axes[min(2, penalties.depth)])
         """Every feature alone, in fewer bins."""
+
+    def coarse_alone(self, feature: int) -> Layout:
+        return Layout.of([self.coarse.axes[feature].lookup], np.array([[0, 0, 1]]))
 
 
 def _could_be_units(feature: Feature) -> bool:

@@ -1,6 +1,6 @@
 """The analysed rows as codes, made in one pass and kept for all the passes of a search."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,20 +10,18 @@ from truerate.counting.batch import Batch, Rows
 from truerate.counting.overlaps import Totals
 from truerate.counting.source import Source
 from truerate.data.source import changed_meanwhile
-from truerate.data.table import Table
 from truerate.features.coding import Coding
 from truerate.features.feature import Feature
 from truerate.features.grouping import Grouping
 from truerate.measures.base import Measure
 from truerate.outcomes.observations import Observed
+from truerate.search.restating import Watched
 
 
 @dataclass(frozen=True)
 class Coded:
     features: list[Feature]
     source: Source
-    with_tables: Batches[tuple[Table, Batch]]
-    """The same batches beside the rows that they were made from. A pass reads the data again."""
     units: int
 
     @classmethod
@@ -33,24 +31,28 @@ class Coded:
         coding: Coding,
         measure: Measure,
         units: Grouping | None = None,
+        watched: Sequence[Watched] = (),
     ) -> "Coded":
-        def code(batch: Observed) -> tuple[Table, Batch]:
+        def code(batch: Observed) -> Batch:
             keys = {"cell": measure.cell(batch.values)} if measure.cells else {}
             keys |= {"unit": units.place(batch.table)} if units else {}
-            return batch.table, Batch(coding.codes(batch.table), measure.adds(batch.values), keys)
+            keys |= {label.reason: label.label(batch.values) for label in watched}
+            return Batch(coding.codes(batch.table), measure.adds(batch.values), keys)
 
-        pairs = rows.map(code)
-        source = Source(pairs.map(lambda pair: pair[1]).kept())
+        source = Source(rows.map(code).kept())
         (totals,) = source.count([Totals(Rows(), len(measure.totals))])
         if totals[-1] != measure.totals[-1] or not np.isclose(totals[0], measure.totals[0], 1e-9):
             raise changed_meanwhile()
-        return cls(coding.features, source, pairs, units.size if units else 0)
+        return cls(coding.features, source, units.size if units else 0)
+
+    def outside(self, columns: Collection[str]) -> list[int]:
+        """The features of all the other columns."""
+        return [at for at, feature in enumerate(self.features) if feature.column not in columns]
 
     def without(self, columns: Collection[str]) -> "Coded":
-        kept = [at for at, feature in enumerate(self.features) if feature.column not in columns]
+        kept = self.outside(columns)
         return replace(
             self,
             features=[self.features[at] for at in kept],
             source=Source(self.source.batches.map(lambda batch: batch.only(kept))),
-            with_tables=self.with_tables.map(lambda pair: (pair[0], pair[1].only(kept))),
         )

@@ -1,10 +1,10 @@
-"""The last tests of a round's segments: against variation between units, and by the measure
-itself."""
+"""The last tests of a round's segments: against the variation between units and between periods,
+and by the measure itself."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,67 +12,106 @@ from scipy import special
 from truerate.arrays import Floats
 from truerate.counting.batch import Rows
 from truerate.counting.source import Inquiry, in_step
+from truerate.measures.base import ONE_SIDE
 from truerate.measures.screen import Screen
 from truerate.search.context import Finding, SearchContext
-from truerate.stats.clusters import contrast_effect, effective_units
-from truerate.stats.likelihood import contrast
+from truerate.stats.clusters import contrast_effect, effective_units, mean_effect
+from truerate.stats.dispersion import Variation
 
 _WHOLE = 0.8
 """A segment is made of whole values if it holds this share of the rows of those that it touches."""
 _LEAST_UNITS = 1.5
+"""A segment that is worth fewer units than this is one unit."""
+
+
+class _Split(NamedTuple):
+    """The screens' sums of some rows, for each way in which rows may be alike."""
+
+    units: list[Floats]
+    """By the given unit, or else by each many-valued feature. The last cell holds loose rows."""
+    times: list[Floats]
+    """By the fine bins of each time over which the rate wanders."""
+
+    def __sub__(self, other: "_Split") -> "_Split":
+        units, times = (list(map(np.subtract, *pair)) for pair in zip(self, other, strict=True))
+        return _Split(units, times)
 
 
 def confirmed(context: SearchContext, findings: Sequence[Finding]) -> list[Finding | None]:
     """Each finding on rows that no earlier one has, with its final p-value; None if it fails."""
     rules = [finding.proposal.rule for finding in findings]
     selections = [Rows(rule, (*context.removed, *rules[:at])) for at, rule in enumerate(rules)]
-    everyone = Rows((), context.removed)
     inquiries: list[Inquiry[Any]] = [*map(context.counted, findings, selections)]
-    inquiries += [_by_unit(context, rows) for rows in (everyone, *selections)]
+    inquiries += [_split(context, rows) for rows in (Rows((), context.removed), *selections)]
     answers = in_step(context.source, inquiries)
-    counts, (pools, *by_unit) = answers[: len(findings)], answers[len(findings) :]
+    counts, (pool, *insides) = answers[: len(findings)], answers[len(findings) :]
     verdicts: list[Finding | None] = []
-    for finding, counted, insides in zip(findings, counts, by_unit, strict=True):
-        p_value = _clustered(context, finding, insides, pools)
-        holds = p_value <= context.alpha and context.measure.confirms(
-            counted, finding.proposal.screen
+    for finding, counted, inside in zip(findings, counts, insides, strict=True):
+        measure, screen = context.measure, finding.proposal.screen
+        tested = _among_units(context, finding, inside, pool)
+        tested = _among_periods(context, tested, inside, pool)
+        counted = counted._replace(effect=max(counted.effect, tested.effect))
+        holds = (
+            tested.p_value <= context.alpha
+            and measure.confirms(counted, screen)
+            and measure.stands_clear(measure.estimate(counted, screen, ONE_SIDE))
         )
-        verdicts.append(replace(finding, p_value=p_value) if holds else None)
-        pools = [pool - inside for pool, inside in zip(pools, insides, strict=True)]
+        verdicts.append(tested if holds else None)
+        pool = pool - inside if holds else pool
     return verdicts
 
 
-def _by_unit(context: SearchContext, rows: Rows) -> Inquiry[list[Floats]]:
-    """The screens' sums by the given unit, or else by each many-valued feature."""
-    if context.units:
-        return (yield [context.by_unit(rows)])
-    layouts = [context.candidates.fine[index] for index in context.candidates.many_valued]
-    answers = yield [context.tables(layout, rows) for layout in layouts]
+def _split(context: SearchContext, rows: Rows) -> Inquiry[_Split]:
+    candidates = context.candidates
+    features = [*context.wandering, *([] if context.units else candidates.many_valued)]
+    requests = [context.tables(candidates.fine[index], rows) for index in features]
+    answers = yield [*requests, *([context.by_unit(rows)] if context.units else [])]
+    times, units = answers[: len(context.wandering)], answers[len(context.wandering) :]
     # Every row has one of a feature's values, so none is loose.
-    return [np.pad(sums, ((0, 0), (0, 1))) for sums in answers]
+    return _Split(
+        units if context.units else [np.pad(sums, ((0, 0), (0, 1))) for sums in units], times
+    )
 
 
-def _clustered(
-    context: SearchContext, finding: Finding, insides: list[Floats], pools: list[Floats]
-) -> float:
+def _among_units(context: SearchContext, finding: Finding, inside: _Split, pool: _Split) -> Finding:
     rule, screen = finding.proposal
     named = {condition.feature for condition in rule}
     features: Sequence[int | None] = [None] if context.units else context.candidates.many_valued
-    p_values = [finding.p_value]
-    for feature, inside, pool in zip(features, insides, pools, strict=True):
-        rows, all_rows = inside[screen.bottom], pool[screen.bottom]
+    p_value, effect = finding.p_value, 1.0
+    for feature, segment, everyone in zip(features, inside.units, pool.units, strict=True):
+        rows, all_rows = segment[screen.bottom], everyone[screen.bottom]
         several = effective_units(rows) >= _LEAST_UNITS
         if feature is None and not several:
-            return 1.0
+            return replace(finding, p_value=1.0)
         whole = rows @ (rows / all_rows.clip(1e-300)) >= _WHOLE * rows.sum()
         # A segment that names the values, or is one value under another name, is about them.
         if feature is None or (whole and several and feature not in named):
-            p_values.append(context.corrected(_between_units(screen, inside, pool), rule))
-    return max(p_values)
+            between = _between_units(screen, segment, everyone, feature is None)
+            p_value = max(p_value, context.corrected(between, rule))
+            pairs = screen.pair(segment), screen.pair(everyone)
+            effect = max(effect, mean_effect(*pairs, screen.trials, feature is None))
+    return replace(finding, p_value=p_value, effect=effect)
 
 
-def _between_units(screen: Screen, inside: Floats, pool: Floats) -> float:
+def _between_units(screen: Screen, inside: Floats, pool: Floats, given: bool) -> float:
     segment, everyone = screen.pair(inside), screen.pair(pool)
-    effect, freedom = contrast_effect(segment, everyone, screen.trials)
-    ratio = contrast(*(float(np.sum(part)) for part in (*segment, *everyone))) / effect
-    return float(special.stdtr(freedom, -math.sqrt(2 * ratio)))
+    effect, freedom = contrast_effect(segment, everyone, screen.trials, given)
+    failures, trials, all_failures, all_trials = (
+        float(np.sum(part)) for part in (*segment, *everyone)
+    )
+    variation = Variation(1.0, effect - 1, freedom, effective_units(inside[screen.bottom]))
+    return variation.tail(failures, trials, all_failures / all_trials, all_trials)
+
+
+def _among_periods(
+    context: SearchContext, finding: Finding, inside: _Split, pool: _Split
+) -> Finding:
+    rule, screen = finding.proposal
+    named = {condition.feature for condition in rule}
+    for time, segment, everyone in zip(context.wandering, inside.times, pool.times, strict=True):
+        # A stretch of time that is far above the others is a storm, and blames no other column.
+        if (effect := screen.wander_effect(segment, everyone, skewed=time not in named)) > 1:
+            ratio = screen.contrast(segment.sum(axis=1), everyone.sum(axis=1)) / effect
+            p_value = context.corrected(float(special.ndtr(-math.sqrt(2 * ratio))), rule)
+            finding = replace(finding, p_value=max(finding.p_value, p_value))
+    return finding

@@ -53,6 +53,8 @@ class Finding:
     p_value: float
     without: tuple[Proposal, ...] = ()
     """Other findings whose rows are left out of this one, which would else repeat them."""
+    effect: float = 1.0
+    """The design effect that its confirmation showed."""
 
     @property
     def lift(self) -> float:
@@ -131,6 +133,8 @@ class SearchContext:
     units: int = 0
     """0 if none were given."""
     removed: tuple[Rule, ...] = ()
+    wandering: tuple[int, ...] = ()
+    """The features that are times over which the rate wanders."""
 
     @property
     def penalties(self) -> Penalties:
@@ -163,12 +167,14 @@ class SearchContext:
         requests: list[Request] = [Breakdown("cell", cells, rows, last)] if cells else []
         requests += [self.by_unit(rows), self.by_unit(Rows())] if self.units else []
         answers = yield requests
-        counted = Counted(finding.sums, answers[0][0] if cells else None)
+        counted = Counted(finding.sums, answers[0][0] if cells else None, finding.effect)
         if not self.units:
             return counted
         screen = finding.proposal.screen
         inside, everyone = (screen.pair(sums) for sums in answers[-2:])
-        return counted._replace(effect=mean_effect(inside, everyone, screen.trials))
+        return counted._replace(
+            effect=max(finding.effect, mean_effect(inside, everyone, screen.trials))
+        )
 
     def pieces(self, proposals: Sequence[Proposal]) -> Pieces:
         request = Overlaps(tuple(proposal.rule for proposal in proposals), self.removed)

@@ -20,7 +20,7 @@ class Explanation:
     """What this segment and all those above it hold together."""
 
 
-def explain(context: SearchContext, _tables: object, listed: Sequence[Listed]) -> list[Explanation]:
+def explain(context: SearchContext, listed: Sequence[Listed]) -> list[Explanation]:
     """Counts only: a result is passed on, so it holds no row of the data."""
     findings = [segment.finding for segment in listed[:MAX_EXPLAINED]]
     rules = tuple(finding.proposal.rule for finding in findings)

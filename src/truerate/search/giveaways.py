@@ -1,6 +1,7 @@
 """Columns that all but restate the outcome: either a leak, or the whole cause."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _CUT_RATES = (0.5, 0.3, 0.7, 0.1, 0.4, 0.6, 0.2, 0.8)
 
 
 def find_giveaways(context: SearchContext) -> list[Proposal]:
-    """For each column that has one, its condition that restates the outcome best."""
+    """For each column that has one, its condition that restates the outcome best; best first."""
     screen = context.measure.outcome
     if screen is None:
         return []
@@ -44,7 +45,8 @@ def find_giveaways(context: SearchContext) -> list[Proposal]:
                 evidence = context.evidence(np.asarray(sums), proposal)
                 if evidence >= context.admit + 1:
                     found.setdefault(penalties.feature.column, []).append((evidence, proposal))
-    return [max(options, key=lambda scored: scored[0])[1] for options in found.values()]
+    best = (max(options, key=itemgetter(0)) for options in found.values())
+    return [proposal for _, proposal in sorted(best, key=itemgetter(0), reverse=True)]
 
 
 def _telling(feature: Feature, failures: Floats, rows: Floats) -> Iterator[Spans]:

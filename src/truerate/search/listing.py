@@ -52,12 +52,32 @@ def ranked(context: SearchContext, findings: Sequence[Finding], by_excess: bool)
         rule, screen = finding.proposal
         # Bounds at each segment's own share of 2.5% hold for all segments at once, chosen or not.
         tail_probability = ONE_SIDE * math.exp(-context.penalties.of(rule))
-        listed.append(Listed(finding, context.measure.estimate(counted, screen, tail_probability)))
+        estimate = context.measure.estimate(counted, screen, tail_probability)
+        # A significant segment gets the most cautious of the bounds that agree with its test.
+        while finding.p_value <= context.alpha and not context.measure.stands_clear(estimate):
+            if tail_probability == ONE_SIDE:
+                finding = replace(finding, p_value=max(finding.p_value, ONE_SIDE))
+                break
+            tail_probability = min(4 * tail_probability, ONE_SIDE)
+            estimate = context.measure.estimate(counted, screen, tail_probability)
+        listed.append(Listed(finding, estimate))
 
+    return _worst_first(context, listed, by_excess)
+
+
+def _worst_first(context: SearchContext, listed: Sequence[Listed], by_excess: bool) -> list[Listed]:
     def score(segment: Listed) -> float:
         return segment.excess if by_excess else context.measure.severity(segment.estimate)
 
     return sorted(listed, key=score, reverse=True)
+
+
+def cut(
+    context: SearchContext, listed: Sequence[Listed], top: int, by_excess: bool
+) -> list[Listed]:
+    """The `top` worst, with the largest excess among them."""
+    listed = _worst_first(context, listed, by_excess)
+    return [listed[at] for at in keeping_largest([segment.excess for segment in listed], top)]
 
 
 def keeping_largest(excess: Sequence[float], top: int) -> list[int]:
@@ -79,10 +99,7 @@ def shortlist(
         finding.proposal: inside for finding, inside in zip(found, pieces.member, strict=True)
     }
     listed = ranked(context, _apart(pieces, member, found), by_excess)
-    shown = [
-        listed[at].finding.proposal
-        for at in keeping_largest([segment.excess for segment in listed], top)
-    ]
+    shown = [segment.finding.proposal for segment in cut(context, listed, top, by_excess)]
     # A segment need not leave out the rows of one that is not shown.
     findings = _apart(pieces, member, [finding for finding in found if finding.proposal in shown])
     return ranked(context, findings, by_excess)

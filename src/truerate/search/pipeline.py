@@ -1,64 +1,41 @@
 """One search from end to end, for any measure: code, count, search, describe."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from truerate.arrays import Floats
-from truerate.counting.batch import Rows
-from truerate.data.source import Data
-from truerate.data.table import Named, Names
-from truerate.errors import InputError, check_choice, check_fraction, check_whole
+from truerate.counting.batch import Condition, Rows
+from truerate.counting.source import in_step
 from truerate.features.coding import Coding
 from truerate.features.grouping import find_units
 from truerate.features.summaries import summarise
 from truerate.measures.base import Measure
-from truerate.outcomes.observations import Observations, Scope
+from truerate.outcomes.observations import Observations
 from truerate.progress import advance
-from truerate.search import listing
+from truerate.search import behind_giveaways, listing
 from truerate.search.candidates import Candidates
 from truerate.search.coded import Coded
-from truerate.search.context import Finding, SearchContext, best
+from truerate.search.context import Finding, Proposal, SearchContext, best
 from truerate.search.explain import Explanation, explain
 from truerate.search.giveaways import find_giveaways
+from truerate.search.listing import Listed
+from truerate.search.options import Options, searched_columns
 from truerate.search.penalties import Penalties
+from truerate.search.restating import restating_columns
 from truerate.search.rounds import search
 from truerate.search.segment import Segment, as_segment, finding_phrase
 from truerate.search.unclaimed import UnclaimedRows
 
-MAX_DEPTH, MAX_TOP = 6, 1000
+MAX_GIVEAWAYS = 5
+"""The most that are listed. The columns of the others are named among those set aside."""
 _MOST_SEARCHES = 3
 """A measure may ask for the search to be run again, once it has seen the unclaimed rows."""
 
 Adds = Callable[[Segment, Segment], bool]
 """Given a segment and a parent that was also found: whether it adds anything."""
-
-
-@dataclass(frozen=True)
-class Options:
-    """The settings of a search, as `find_segments` documents them."""
-
-    columns: Names
-    exclude: Names
-    depth: int
-    top: int
-    alpha: float
-    sort: str = "smoothed"
-    distinct: bool = True
-    unit: Names = None
-    quick: bool = False
-    """Seek only the `top` worst: neither the largest excess, nor what a report would add."""
-    barred: dict[str, str] = field(default_factory=dict)
-    """Columns that the caller sets aside, with the reason."""
-
-    def __post_init__(self) -> None:
-        check_whole("depth", self.depth, 1, MAX_DEPTH)
-        check_whole("top", self.top, 1, MAX_TOP)
-        check_fraction("alpha", self.alpha)
-        check_choice("sort", self.sort, ("smoothed", "excess"))
-
-    def scope(self, data: Data, where: str | None) -> Scope:
-        read = [*searched_columns(data, (), self), *data.resolve_all(self.unit, "unit")]
-        return Scope(data, where, read)
 
 
 @dataclass(frozen=True)
@@ -74,6 +51,10 @@ class SearchResult:
     """The sums of the rows that the segments hold together."""
     unclaimed: Floats | None = None
     """The sums of the rows that no segment has, listed or not."""
+    remainder: Any = None
+    """The value outside the giveaways, if some segments are compared with that."""
+    effect: float = 1.0
+    """The design effect of the whole table's value, from its units."""
     found: int = 0
     more: bool = False
     exhaustive: bool = True
@@ -99,8 +80,10 @@ def run(
     advance("Coding the columns", 0.25)
     rows = observed.batches([*coding.coders, *unit_columns])
     for searches in range(1, _MOST_SEARCHES + 1):
-        coded = Coded.of(rows, coding, measure, units)
-        result = run_coded(coded, observed.census.rows, skipped, measure, options, adds)
+        coded = Coded.of(rows, coding, measure, units, options.watched)
+        restating = restating_columns(coded.source, coded.features, options.watched)
+        coded = coded.without(restating) if restating else coded
+        result = run_coded(coded, observed.census.rows, skipped | restating, measure, options, adds)
         if (
             searches == _MOST_SEARCHES
             or result.unclaimed is None
@@ -119,59 +102,128 @@ def run_coded(
     options: Options,
     adds: Adds | None = None,
 ) -> SearchResult:
-    outcome = SearchResult(skipped, bool(coded.features))
     if not coded.features:
-        return outcome
+        return SearchResult(skipped, False)
     advance("Counting", 0.4)
     context = _context(coded, rows, measure, options)
-    if leaks := listing.ranked(context, listing.measured(context, find_giveaways(context)), False):
-        leaking = [
-            coded.features[segment.finding.proposal.rule[0].feature].column for segment in leaks
-        ]
-        skipped = skipped | dict.fromkeys(leaking, "giveaway")
-        outcome = SearchResult(skipped, True, [as_segment(context, segment) for segment in leaks])
-        if not (coded := coded.without(leaking)).features:
-            return outcome
-        context = _context(coded, rows, measure, options)
+    giveaways = find_giveaways(context)
+    leaking = [coded.features[giveaway.rule[0].feature].column for giveaway in giveaways]
+    rest = _outside(context, giveaways)
+    # With a giveaway, the search without its column and the one without its rows share alpha.
+    ways = 2 if rest else 1
+    found, kept = _Found(), coded.outside(leaking)
+    if kept:
+        others = _context(coded.without(leaking), rows, measure, options) if giveaways else context
+        found = _search(others, rows, options, ways, kept)
+    findings = found.findings
+    if giveaways and findings and options.distinct:
+        findings = behind_giveaways.without_stand_ins(context, findings, giveaways)
+    findings = findings if adds is None else _adding(context, findings, adds)
+    listed, hiding = _listed(context, findings, options), giveaways
+    if not giveaways and options.distinct:
+        hiding = behind_giveaways.dominant(context, findings)
+        rest = _outside(context, hiding)
 
-    unclaimed = UnclaimedRows(context, rows)
-    by_excess = options.sort == "excess"
-    if options.distinct:
-        result = search(unclaimed, options.top, by_excess, options.quick)
-        kept = result.findings if adds is None else _adding(context, result.findings, adds)
-        listed, found = listing.shortlist(context, kept, options.top, by_excess), len(kept)
-        more = found > len(listed) or not result.complete
-    else:
-        top = best(unclaimed.scan(plain=options.top)[0], "lift", options.top)
-        findings = listing.measured(context, [scored.proposal for scored in top])
-        listed, found, more = listing.ranked(context, findings, by_excess), len(findings), False
+    hidden = _Found()
+    if rest and options.distinct:
+        claimed = (*rest.removed, *(finding.proposal.rule for finding in findings))
+        (pool,) = context.source.count([context.all_sums(Rows((), claimed))])
+        hidden = _search(replace(rest, pool=pool, removed=claimed), rows, options, 2)
+        listed += behind_giveaways.apart_from(
+            context, _listed(rest, hidden.findings, options), hiding
+        )
+        listed = listing.cut(context, listed, options.top, options.sort == "excess")
 
     rules = tuple(segment.finding.proposal.rule for segment in listed)
     places = {rule: f"#{place}" for place, rule in enumerate(rules, 1)}
-    together = context.all_sums(Rows(inside=rules))
-    return replace(
-        outcome,
+    shown = listing.ranked(context, listing.measured(context, giveaways[:MAX_GIVEAWAYS]), False)
+    count = len(findings) + len(hidden.findings)
+    reason = "giveaway, searched only in its other rows" if rest else "giveaway"
+    return SearchResult(
+        skipped | dict.fromkeys(leaking, reason),
+        True,
+        giveaways=[as_segment(context, segment) for segment in shown],
         segments=[as_segment(context, segment) for segment in listed],
         labels=[finding_phrase(context, segment.finding, places).words for segment in listed],
-        covered=context.source.count([together])[0] if rules else None,
-        explanations=[] if options.quick else explain(context, coded.with_tables, listed),
-        unclaimed=unclaimed.context.pool,
-        found=found,
-        more=more,
-        exhaustive=not context.candidates.partial,
+        covered=_covered(context, listed),
+        explanations=[] if options.quick else explain(context, listed),
+        unclaimed=found.unclaimed if hidden.unclaimed is None else hidden.unclaimed,
+        remainder=rest.measure.overall if rest and hidden.findings else None,
+        effect=_whole_effect(context),
+        found=count,
+        more=count > len(listed) or not (found.complete and hidden.complete),
+        exhaustive=found.exhaustive and hidden.exhaustive,
     )
 
 
-def searched_columns(data: Named, set_aside: Iterable[str], options: Options) -> list[str]:
-    wanted = data.names if options.columns is None else data.resolve_all(options.columns, "columns")
-    barred = {*data.resolve_all(options.exclude, "exclude"), *set_aside}
-    # In name order, so that the result does not depend on the order of the columns.
-    searched = sorted(name for name in wanted if name not in barred)
-    if not searched and options.columns is not None:
-        raise InputError(
-            "columns leaves nothing to search; those that define the measure never are"
+@dataclass(frozen=True)
+class _Found:
+    findings: list[Finding] = field(default_factory=list)
+    complete: bool = True
+    exhaustive: bool = True
+    unclaimed: Floats | None = None
+
+
+def _search(
+    context: SearchContext, rows: int, options: Options, ways: int, features: Sequence[int] = ()
+) -> _Found:
+    """One of several `ways` that share alpha. `features` renumbers the context's in the result."""
+    unclaimed = UnclaimedRows(replace(context, alpha=context.alpha / ways), rows)
+    if options.distinct:
+        result = search(unclaimed, options.top, options.sort == "excess", options.quick)
+        findings, complete = result.findings, result.complete
+    else:
+        top = best(unclaimed.scan(plain=options.top)[0], "lift", options.top)
+        findings, complete = listing.measured(context, [scored.proposal for scored in top]), True
+
+    def renumbered(finding: Finding) -> Finding:
+        rule, screen = finding.proposal
+        rule = tuple(Condition(features[at], spans) for at, spans in rule) if features else rule
+        return replace(
+            finding, proposal=Proposal(rule, screen), p_value=min(finding.p_value * ways, 1.0)
         )
-    return searched
+
+    exhaustive = not context.candidates.partial
+    return _Found(list(map(renumbered, findings)), complete, exhaustive, unclaimed.context.pool)
+
+
+def _outside(context: SearchContext, proposals: Sequence[Proposal]) -> SearchContext | None:
+    """The rows outside these proposals as a table of their own; None if none of them fails."""
+    if not proposals:
+        return None
+    removed = tuple(proposal.rule for proposal in proposals)
+    (pool,) = context.source.count([context.all_sums(Rows((), removed))])
+    if not pool[-1] or not (measure := context.measure.among(pool)).screens:
+        return None
+    return replace(context, measure=measure, pool=pool, removed=removed)
+
+
+def _listed(context: SearchContext, findings: list[Finding], options: Options) -> list[Listed]:
+    if options.distinct:
+        return listing.shortlist(context, findings, options.top, options.sort == "excess")
+    return listing.ranked(context, findings, options.sort == "excess")
+
+
+def _whole_effect(context: SearchContext) -> float:
+    if not context.units:
+        return 1.0
+    whole = Finding(Proposal((), context.measure.screens[0]), context.pool, 1.0)
+    return in_step(context.source, [context.counted(whole, Rows())])[0].effect
+
+
+def _covered(context: SearchContext, listed: Sequence[Listed]) -> Floats | None:
+    """The sums of the rows that are in any listed segment."""
+    if not listed:
+        return None
+    findings = [segment.finding for segment in listed]
+    proposals = list(dict.fromkeys(p for f in findings for p in (f.proposal, *f.without)))
+    pieces = context.pieces(proposals)
+    member = dict(zip(proposals, pieces.member, strict=True))
+    inside = [
+        member[finding.proposal] & ~np.any([member[other] for other in finding.without], axis=0)
+        for finding in findings
+    ]
+    return pieces.total(np.any(inside, axis=0))
 
 
 def _adding(context: SearchContext, findings: list[Finding], adds: Adds) -> list[Finding]:

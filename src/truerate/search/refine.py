@@ -34,10 +34,11 @@ def refine(context: SearchContext, seed: Proposal, broad: bool) -> Inquiry[Propo
     # by as much log-likelihood as its penalty.
     tolerance = math.inf if broad else context.penalties.of(rule)
     seen = {rule}
+    spent: set[int] = set()
     for _ in range(MAX_STEPS):
-        changed = yield from _reshaped(context, Proposal(rule, screen), anchors, tolerance)
+        changed = yield from _reshaped(context, Proposal(rule, screen), anchors, tolerance, spent)
         if changed in seen and len(changed) == len(rule):
-            changed = yield from _regrown(context, Proposal(rule, screen), broad)
+            changed = yield from _regrown(context, Proposal(rule, screen), broad, spent)
             if changed in seen:
                 break
             anchors |= dict(set(changed) - set(rule))
@@ -48,12 +49,18 @@ def refine(context: SearchContext, seed: Proposal, broad: bool) -> Inquiry[Propo
 
 
 def _reshaped(
-    context: SearchContext, proposal: Proposal, anchors: dict[int, Spans], tolerance: float
+    context: SearchContext,
+    proposal: Proposal,
+    anchors: dict[int, Spans],
+    tolerance: float,
+    spent: set[int],
 ) -> Inquiry[Rule]:
     """The rule with each condition in its best shape, or else without one that adds too little.
 
     `anchors` holds each feature's condition as it was first proposed. A condition may take in
-    rows that fail less than its anchor's by a log-likelihood ratio of at most `tolerance`.
+    rows that fail less than its anchor's by a log-likelihood ratio of at most `tolerance`. A
+    feature whose condition adds no more than the variation between rows or periods is added to
+    `spent`.
     """
     rule, screen = proposal
     parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
@@ -61,30 +68,46 @@ def _reshaped(
         context.tables(context.candidates.fine[feature], Rows(parent, context.removed))
         for (feature, _), parent in zip(rule, parents, strict=True)
     ]
-    if context.units:
-        requests += [
-            context.by_unit(Rows(counted, context.removed)) for counted in (*parents, rule)
-        ]
-    answers = yield requests
+    family = [Rows(counted, context.removed) for counted in (*parents, rule)]
+    by_unit = [context.by_unit(rows) for rows in family] if context.units else []
+    # A single condition is the whole segment, whose variation the confirmation allows for.
+    varying = family if len(rule) > 1 and context.measure.variation else []
+    times = [context.candidates.fine[time] for time in context.wandering] if len(rule) > 1 else []
+    by_time = [context.tables(layout, rows) for layout in times for rows in family]
+    answers = iter((yield [*requests, *by_unit, *map(context.all_sums, varying), *by_time]))
+    tables, units, sums = ([next(answers) for _ in part] for part in (requests, by_unit, varying))
+    timelines = [[next(answers) for _ in family] for _ in times]
     shapes = []
     for at, (feature, _) in enumerate(rule):
-        failures, rows = screen.pair(answers[at])
+        failures, rows = screen.pair(tables[at])
         # The design effect: how many of these rows are worth one independent yes/no trial.
-        effect = screen.noisier(answers[at])
-        if context.units:
-            by_unit = screen.pair(answers[-1]), screen.pair(answers[len(rule) + at])
-            effect *= contrast_effect(*by_unit, screen.trials)[0]
+        effect = screen.noisier(tables[at])
+        if units:
+            effect *= contrast_effect(
+                screen.pair(units[-1]), screen.pair(units[at]), screen.trials
+            )[0]
         penalties = context.penalties.features[feature]
-        shapes.append(
-            best_shape(penalties, anchors[feature], failures / effect, rows / effect, tolerance)
+        spans, score = best_shape(
+            penalties, anchors[feature], failures / effect, rows / effect, tolerance
         )
+        # These depend on the condition's present shape, so they decide only whether it stays.
+        skewed = feature not in context.wandering
+        effects = [screen.wander_effect(counts[-1], counts[at], skewed) for counts in timelines]
+        if sums and context.measure.variation:
+            effects.append(context.measure.variation.contrast_effect(sums[-1], sums[at], screen))
+        if (extra := max(effects, default=1.0)) > 1:
+            score = (score + penalties.of(spans)) / extra - penalties.of(spans)
+            spent |= {feature} if score < context.needed(len(rule), len(rule) - 1) else set()
+        shapes.append((spans, score))
     weakest = min(range(len(rule)), key=lambda at: shapes[at][1])
     if shapes[weakest][1] < context.needed(len(rule), len(rule) - 1):
         return parents[weakest]
     return tuple(Condition(old.feature, new) for old, (new, _) in zip(rule, shapes, strict=True))
 
 
-def _regrown(context: SearchContext, proposal: Proposal, broad: bool) -> Inquiry[Rule]:
+def _regrown(
+    context: SearchContext, proposal: Proposal, broad: bool, spent: set[int]
+) -> Inquiry[Rule]:
     """A much shorter rule that is as good, or a longer one that is better, or the rule itself."""
     rule, screen = proposal
     family = [rule, *(ancestor for n in range(len(rule) - 1) for ancestor in combinations(rule, n))]
@@ -98,7 +121,9 @@ def _regrown(context: SearchContext, proposal: Proposal, broad: bool) -> Inquiry
     if (ancestor := _as_good(context, rule, screen, totals)) is not None:
         return ancestor
     return (
-        _extended(context, rule, screen, totals[rule], answers[-1], broad) if extensible else rule
+        _extended(context, rule, screen, totals[rule], answers[-1], broad, spent)
+        if extensible
+        else rule
     )
 
 
@@ -118,12 +143,25 @@ def _as_good(
 
 
 def _extended(
-    context: SearchContext, rule: Rule, screen: Screen, sums: Floats, counts: Floats, broad: bool
+    context: SearchContext,
+    rule: Rule,
+    screen: Screen,
+    sums: Floats,
+    counts: Floats,
+    broad: bool,
+    spent: set[int],
 ) -> Rule:
     """The rule with one more condition, if any raises its lift or its evidence."""
     severe, likely = context.scan(context.candidates.coarse, rule, counts, screen)
+    barred = [(screen, {feature}) for feature in spent]
     lift = screen.lift(*screen.pair(sums))
     evidence = context.evidence(sums, Proposal(rule, screen))
-    better = [] if broad else [longer for longer in best([severe], "lift", 1) if longer.lift > lift]
-    better += [longer for longer in best([likely], "evidence", 1) if longer.evidence > evidence]
+    better = (
+        []
+        if broad
+        else [longer for longer in best([severe], "lift", 1, barred) if longer.lift > lift]
+    )
+    better += [
+        longer for longer in best([likely], "evidence", 1, barred) if longer.evidence > evidence
+    ]
     return better[0].proposal.rule if better else rule

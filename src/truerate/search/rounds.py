@@ -93,16 +93,29 @@ def search(unclaimed: UnclaimedRows, top: int, by_excess: bool, quick: bool) -> 
         )
         rivals = [rival for scans in by_depth for rival in _likely(scans, _RIVALS, admit, barred)]
         accepted = _round(unclaimed.context, seeds, rivals, broad)
+        context = unclaimed.context
         if not accepted:
-            return Found(found, complete=True)
-        verdicts = confirmed(unclaimed.context, accepted)
+            # Where rows are alike in units or periods, luck there may have crowded out real seeds.
+            strong = any(
+                scanned.evidence.max(initial=-np.inf) >= admit + HOPE for scanned in likely
+            )
+            if broad or not strong:
+                return Found(found, complete=True)
+            severe_rounds = 0
+            continue
+        verdicts = confirmed(context, accepted)
+        kept = [finding for finding in verdicts if finding]
+        fruitful = [_features(finding) for finding in kept]
         for finding, verdict in zip(accepted, verdicts, strict=True):
-            if verdict is None:
-                rule, screen = finding.proposal
-                barred.append((screen, {condition.feature for condition in rule}))
-        if kept := [finding for finding in verdicts if finding]:
+            if verdict is None and _features(finding) not in fruitful:
+                barred.append((finding.proposal.screen, _features(finding)))
+        if kept:
             found += kept
             unclaimed.remove(tuple(finding.proposal.rule for finding in kept))
+
+
+def _features(finding: Finding) -> set[int]:
+    return {condition.feature for condition in finding.proposal.rule}
 
 
 def _likely(

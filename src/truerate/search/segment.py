@@ -16,6 +16,7 @@ from truerate.measures.estimate import Estimate
 from truerate.search import listing
 from truerate.search.context import Finding, SearchContext
 from truerate.search.listing import Listed
+from truerate.threads.forks import fork_safe
 
 LEADING_KEYS = ("description", "sql", "rows", "value", "low", "high", "smoothed", "p_value")
 
@@ -39,6 +40,7 @@ class Segment(Estimate):
         return list(dict.fromkeys([*LEADING_KEYS, *super()._keys()]))
 
 
+@fork_safe
 def rows_meeting(condition: str, data: Any) -> Bools:
     source = load(data)
     columns = sql.condition_columns(source, condition, "segment")

@@ -16,6 +16,7 @@ from truerate.counting.batch import Rows, Rule
 from truerate.counting.overlaps import Totals
 from truerate.search.candidates import GRID_AT_DEPTH
 from truerate.search.context import Scanned, SearchContext, best
+from truerate.stats.wander import wanders
 
 _PEELS = {1: 8, 2: 3, 3: 1}
 """How many separate segments one table may offer, by its depth. Each takes another scan."""
@@ -31,12 +32,22 @@ class UnclaimedRows:
     """Counts the tables once, and keeps them and `context` up to date as rows are claimed."""
 
     def __init__(self, context: SearchContext, rows: int) -> None:
-        self.context = context
         plans = context.candidates.plans
         counts = context.source.count(
-            [context.tables(plan.layout, Rows()) for plan in plans.values()]
+            [context.tables(plan.layout, Rows((), context.removed)) for plan in plans.values()]
         )
         self._counts: dict[int, Floats] = dict(zip(plans, counts, strict=True))
+        starts, screens = plans[1].layout.starts, context.measure.screens
+        by_time = {
+            time: self._counts[1][:, starts[time] : starts[time + 1]]
+            for time in context.candidates.times
+        }
+        wandering = tuple(
+            time
+            for time, sums in by_time.items()
+            if any(wanders(screen.pair(sums), screen.trials) for screen in screens)
+        )
+        self.context = replace(context, wandering=wandering)
         features = len(context.penalties.features)
         affordable = min(features, PARENT_STEPS // (rows * features), MAX_PARENTS)
         self._has_coarse_bins = any(

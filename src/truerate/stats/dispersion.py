@@ -110,9 +110,11 @@ def _regress(table: Floats) -> Dispersion:
         typical = (ratio * variance + fitted @ terms) / rows
         scale = 1 / np.sqrt(rows * (2 * typical**2 + typical))
         design, target = (terms * scale).T, (residual - ratio * variance) * scale
-        options = [np.linalg.lstsq(design * used, target)[0] for used in ([1, 1], [1, 0], [0, 1])]
+        options = [np.linalg.lstsq(design * used, target)[0] for used in ([0, 1], [1, 0], [1, 1])]
         allowed = [option for option in options if option.min() >= 0] or [np.zeros(2)]
-        fitted = min(allowed, key=lambda option: ((design @ option - target) ** 2).sum())
+        misfits = np.array([((design @ option - target) ** 2).sum() for option in allowed])
+        # Among rows of one size the terms are alike, and rounding must not choose between them.
+        fitted = allowed[int(np.argmax(misfits <= misfits.min() + 1e-6))]
     weights = (variance / (ratio * variance + fitted @ terms)) ** 2
     factor = (weights @ residual) / (ratio * weights @ variance)
     if not exceeds_chance(factor, rows.sum() - 1):
@@ -120,12 +122,10 @@ def _regress(table: Floats) -> Dispersion:
     return Dispersion(fitted[0], fitted[1] * ratio).scaled(1)
 
 
-def exceeds_chance(factor: float, freedom: float) -> bool:
+def exceeds_chance(factor: float, freedom: float, level: float = _SIGNIFICANT) -> bool:
     """Whether a variance that is `factor` times that of chance must be allowed for."""
     return bool(
-        freedom >= 1
-        and factor >= _MATERIAL
-        and special.chdtrc(freedom, factor * freedom) < _SIGNIFICANT
+        freedom >= 1 and factor >= _MATERIAL and special.chdtrc(freedom, factor * freedom) < level
     )
 
 
@@ -138,6 +138,17 @@ class Variation(NamedTuple):
     """The degrees of freedom behind `extra`."""
     units: float = math.inf
     """How many rows or lots, each with a rate of its own, the segment is worth."""
+    skewed: bool = True
+    """False gives the extra variation a binomial's tail."""
+
+    def effect(self, failures: float, trials: float, rate: float, total: float) -> float:
+        """By what to divide the binomial log-likelihood ratio, for one that is as sure as
+        `tail`."""
+        binomial = log_likelihood_ratio(float(failures), float(trials), rate, total)
+        p_value = self.tail(failures, trials, rate, total)
+        if not 1e-300 < p_value < 0.5:
+            return self.chance + self.extra
+        return binomial / float(special.ndtri(p_value) ** 2 / 2)
 
     def tail(self, failures: float, trials: float, rate: float, total: float) -> float:
         """The p-value of some trials among `total` that fail at `rate`.
@@ -159,6 +170,6 @@ class Variation(NamedTuple):
             log_normal = trials * (1 - trials / total) * math.log(inside / outside) ** 2 / 2
         blend = gamma - max(gamma - log_normal, 0) * max(self.units, 1) ** -_TO_GAMMA
         between = min(binomial, max(blend * rate / (1 - rate), 1e-300))
-        ratio = 1 / (self.chance / binomial + self.extra / between)
+        ratio = 1 / (self.chance / binomial + self.extra / (between if self.skewed else binomial))
         freedom = self.freedom * (1 + self.chance / self.extra) ** 2 if self.extra else 1e12
         return float(special.stdtr(min(max(freedom, 1), 1e12), -math.sqrt(2 * ratio)))

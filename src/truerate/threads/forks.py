@@ -130,4 +130,4 @@ def serve() -> None:
         except Exception as error:
             outcome = error
         messages = [record.getMessage() for record in notes.buffer]
-        cloudpickle.dump((outcome, messages, inputs._read), reply)
+        cloudpickle.dump((outcome, messages, inputs.files_read()), reply)

@@ -29,6 +29,8 @@ def table():
         odd=odd,
         failed=(rng.random(ROWS) < 0.03 + 0.3 * weak) | (odd != "usual"),
         tries=rng.integers(1, 4, ROWS),
+        cases=20,
+        id=np.arange(ROWS) * 7,
         y=y,
         p=p,
         reviewed=pl.when(pl.Series(rng.random(ROWS) < 0.05 + 0.2 * (p > 0.8))).then(pl.Series(y)),
@@ -49,6 +51,10 @@ JOBS = {
     ),
     "totals and units": lambda d: tr.find_segments(
         d, "failed", count="tries", unit="user", where="odd = 'usual'", **FEW
+    ),
+    "lots": lambda d: tr.find_segments(d, "least(floor(cost), 4 * tries)", count="cases", **FEW),
+    "matched": lambda d: tr.estimate_share(
+        d, KNOWN.select("id", "p", known="y"), "known", score="p"
     ),
     "mean": lambda d: tr.find_segments(d, mean="cost", **FEW),
     "mix": lambda d: tr.find_segments(d, mix=["code", "cost"], top=1, **FEW),

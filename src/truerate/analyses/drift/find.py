@@ -23,7 +23,8 @@ from truerate.measures.growth import Growth
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.search.coded import Coded
-from truerate.search.pipeline import Options, run_coded, searched_columns
+from truerate.search.options import Options, searched_columns
+from truerate.search.pipeline import run_coded
 from truerate.stats.two_samples import holm
 
 

@@ -20,6 +20,7 @@ from truerate.measures.registry import choose_measure
 from truerate.outcomes.observations import Scope
 from truerate.progress import advance
 from truerate.results.base import recorded
+from truerate.results.definition import definition
 
 
 @recorded
@@ -78,6 +79,7 @@ def group_rates(
     whole: Any = {name: pl.Int64 for name in ("rows", "failures") if name in found.columns}
     return GroupRates(
         measure=measure.name,
+        definition=definition(inputs),
         **vars(found.totals),
         overall=found.overall,
         baseline=baseline,

@@ -13,6 +13,7 @@ from truerate.measures.wording import Wording
 from truerate.report.page import Page
 from truerate.report.view import Intervals, Section, View, counted
 from truerate.results.base import Result, optional, row_notes
+from truerate.results.definition import definition_words
 from truerate.results.groups import key_dicts, key_label, shown, side_by_side
 
 
@@ -32,6 +33,7 @@ class GroupRates(Result):
     """Each group's figures. The fields are as in `Segments`."""
 
     measure: str
+    definition: dict[str, str]
     rows: int
     failures: int | None = optional()
     exposure: float | None = optional()
@@ -88,7 +90,8 @@ class GroupRates(Result):
         totals = Totals(self.rows, self.failures, self.exposure, self.expected)
         toward = "" if self.baseline is None else f", toward {wording.show(self.baseline)}"
         context = (
-            f"{wording.summary(totals, self.overall)}. Smoothing strength:"
+            f"{definition_words(self.definition)}{wording.summary(totals, self.overall)}."
+            " Smoothing strength:"
             f" {counted(self.strength, 'row')}{toward}.{wording.footnote}"
         )
         reference = wording.reference(self.overall)

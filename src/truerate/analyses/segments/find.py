@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from truerate.analyses.segments.flagged import Referee
 from truerate.analyses.segments.result import Segments
+from truerate.analyses.segments.watched import watched_labels
 from truerate.analyses.shares.flags import Checked, read_checked
 from truerate.data.load import load
 from truerate.data.table import Names
@@ -14,7 +15,7 @@ from truerate.errors import (
     check_positive,
     check_strength,
 )
-from truerate.measures.base import Aims, Measure
+from truerate.measures.base import Aims, Counted, Measure, cell_rows
 from truerate.measures.model_metrics import METRICS, metric_measure
 from truerate.measures.rate import Rate
 from truerate.measures.registry import choose_measure
@@ -22,7 +23,9 @@ from truerate.outcomes.observations import Observations
 from truerate.outcomes.predictions import read_predictions
 from truerate.progress import advance
 from truerate.results.base import recorded
-from truerate.search.pipeline import MAX_TOP, Adds, Options, run
+from truerate.results.definition import definition
+from truerate.search.options import MAX_TOP, Options
+from truerate.search.pipeline import Adds, run
 
 
 @recorded
@@ -97,8 +100,10 @@ def find_segments(
     scope = options.scope(load(data, per_row=(failure, mean, exposure, expected)), where)
     measure, observed = kind.read(scope, inputs, aims)
     if checked := read_checked(labelled, failure, truth, weight):
-        return _search_flags(observed, checked, options, aims)
-    return _search(observed, measure, options, baseline)
+        result = _search_flags(observed, checked, options, aims)
+    else:
+        result = _search(observed, measure, options, baseline, targeted=expected is not None)
+    return replace(result, definition=definition(inputs))
 
 
 @recorded
@@ -149,7 +154,12 @@ def find_weak_spots(
         )
     model.check_positive([metric])
     measure = metric_measure(model, metric, beta, Aims(baseline, given, lowest))
-    return _search(model.observed, measure, options, baseline)
+    # Columns that were asked for by name are searched whatever they restate.
+    options = replace(options, watched=watched_labels(model) if columns is None else ())
+    inputs = {"truth": truth, "prediction": prediction, "score": score}
+    return replace(
+        _search(model.observed, measure, options, baseline), definition=definition(inputs)
+    )
 
 
 def _search_flags(
@@ -186,7 +196,9 @@ def _search(
     options: Options,
     baseline: float | None,
     adds: Adds | None = None,
+    targeted: bool = False,
 ) -> Segments:
+    """`targeted` says that the rows have a bar to clear even with no baseline."""
     found = run(observed, measure, options, adds)
     covered = measure.add_up(0 * measure.totals if found.covered is None else found.covered)
     return Segments(
@@ -194,6 +206,10 @@ def _search(
         **vars(measure.add_up(measure.totals)),
         overall=measure.overall,
         baseline=baseline,
+        beyond_target=_beyond_target(observed, measure, options.alpha, found.effect)
+        if targeted or baseline is not None
+        else None,
+        overall_without_giveaways=found.remainder,
         strength=measure.strength,
         segments=found.segments,
         giveaways=found.giveaways,
@@ -210,3 +226,9 @@ def _search(
         _labels=found.labels,
         _explanations=found.explanations,
     )
+
+
+def _beyond_target(observed: Observations, measure: Measure, alpha: float, effect: float) -> bool:
+    """Whether the whole table is beyond its baseline or expectation, in the direction sought."""
+    cells = cell_rows(observed.values, measure.cell, measure.cells) if measure.cells else None
+    return measure.misses_target(Counted(measure.totals, cells, effect), alpha)

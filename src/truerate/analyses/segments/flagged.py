@@ -51,6 +51,7 @@ class Referee:
             classifier_faults=[segment for segment, fault in judged if fault],
             found=flags.found - len(judged) + len(real),
             more=flags.more or len(shown) < len(real),
+            overall_without_giveaways=None,
             covered_rows=None,
             covered_failures=None,
             counted=flags.overall,

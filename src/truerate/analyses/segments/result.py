@@ -1,17 +1,19 @@
 """The result of `find_segments` and `find_weak_spots`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
 import polars as pl
 
 from truerate.analyses.segments import page as parts
+from truerate.errors import listing
 from truerate.measures.estimate import Totals
 from truerate.measures.wording import Wording
 from truerate.report.page import Page
 from truerate.report.view import Intervals, Section, View, counted, p_value
 from truerate.results.base import Result, optional, row_notes, skipped_notes
+from truerate.results.definition import definition_words
 from truerate.search.explain import Explanation
 from truerate.search.segment import LEADING_KEYS, Segment
 
@@ -25,6 +27,8 @@ class Segments(Result):
 
     measure: str
     """What `value` is: "rate", "exposure", "ratio", "mean", "mix", or a model's metric."""
+    definition: dict[str, str] = field(default_factory=dict)
+    """What was counted: `failure` and the like, as they were given."""
     rows: int
     failures: int | None = optional()
     exposure: float | None = optional()
@@ -32,13 +36,17 @@ class Segments(Result):
     """With `rows`, `failures` and `exposure`: the totals of all the analysed rows."""
     overall: Any
     """The value on the whole table: a number or, for a mix, the share of each category."""
+    overall_without_giveaways: float | None = optional()
+    """The value outside the giveaways' rows, if some segments stand out only from that."""
     baseline: float | None
+    beyond_target: bool | None = optional()
+    """With `baseline` or `expected`: whether the table as a whole is significantly beyond it."""
     strength: float
     """The prior's weight in the smoothed values, in rows."""
     segments: list[Segment]
     """Worst first."""
     giveaways: list[Segment]
-    """Conditions that all but restate the outcome. Their columns were left out of the search."""
+    """Conditions that all but restate the outcome: each is a leak, or the whole cause."""
     classifier_faults: list[Segment] | None = optional()
     """With `labelled`: segments whose flags the classifier's errors there can explain."""
     counted: float | None = optional()
@@ -67,28 +75,36 @@ class Segments(Result):
 
     @property
     def alarming(self) -> bool:
-        return bool(self.segments or self.giveaways)
+        return bool(self.segments or self.giveaways or self.beyond_target)
 
     def to_polars(self) -> pl.DataFrame:
-        if not self.segments:
+        """The segments and then the giveaways, which the last column tells apart."""
+        if not (self.segments or self.giveaways):
             keys = LEADING_KEYS if self.failures is None else (*LEADING_KEYS, "failures", "excess")
-            return pl.DataFrame(schema={key: _TYPES.get(key, pl.Float64) for key in keys})
+            schema = {key: _TYPES.get(key, pl.Float64) for key in keys}
+            return pl.DataFrame(schema=schema | {"giveaway": pl.Boolean})
         rows = [
-            {key: segment[key] for key in segment.to_dict() if key != "shares"}
-            for segment in self.segments
+            {key: segment[key] for key in segment.to_dict() if key != "shares"} | {"giveaway": flag}
+            for flag, listed in ((False, self.segments), (True, self.giveaways))
+            for segment in listed
         ]
         return pl.DataFrame(rows, infer_schema_length=None)
 
     def view(self) -> View:
         listed = {
             _GIVEAWAYS: self.giveaways,
-            "Segments, with those columns left out" if self.giveaways else "": self.segments,
+            "Other segments" if self.giveaways else "": self.segments,
             "Classifier faults: its errors there can explain the flags": self.classifier_faults,
         }
         sections = [
             self._section(title, segments) for title, segments in listed.items() if segments
         ]
-        return View(self._headline(), self._context(), sections, self._notes())
+        headline = self._headline()
+        if self.beyond_target:
+            side = "beats" if self._wording.lowest else "misses"
+            bar = "expectation" if self.baseline is None else "baseline"
+            headline = f"The table as a whole {side} its {bar}. {headline}"
+        return View(headline, self._context(), sections, self._notes())
 
     def page(self) -> Page:
         segments, wording, charts = self.segments, self._wording, []
@@ -115,22 +131,27 @@ class Segments(Result):
     def _headline(self) -> str:
         if not self._searched:
             return "Nothing stands out, but there was no column that could be searched."
+        if self.giveaways and self.overall_without_giveaways is not None:
+            named = listing((giveaway.description for giveaway in self.giveaways), 2)
+            verb = "stands" if len(self.segments) == 1 else "stand"
+            others = counted(len(self.segments), "segment")
+            return f"Nearly all failures have {named}. Beside that, {others} {verb} out."
         if self.segments:
             covered = Totals(self.covered_rows or 0, self.covered_failures)
             return self._wording.headline(
                 len(self.segments), self.segments[0], covered, self._totals, self.overall
             )
-        others = {
+        beside = {
             "the giveaways": self.giveaways,
             "the classifier's faults": self.classifier_faults,
         }
-        if but := [words for words, listed in others.items() if listed]:
+        if but := [words for words, listed in beside.items() if listed]:
             return f"Nothing stands out but {' and '.join(but)}."
         why = self._wording.why_nothing(self._totals)
         return f"Nothing stands out: {why}." if why else "Nothing stands out."
 
     def _context(self) -> str:
-        text = self._wording.summary(self._totals, self.overall)
+        text = definition_words(self.definition) + self._wording.summary(self._totals, self.overall)
         if self.baseline is not None:
             text += f", against a baseline of {self._wording.show(self.baseline)}"
         return (
@@ -139,6 +160,11 @@ class Segments(Result):
 
     def _notes(self) -> list[str]:
         notes = search_notes(self.found - len(self.segments), self.more, self.exhaustive)
+        if (usual := self.overall_without_giveaways) is not None:
+            notes.append(
+                f"Outside the rows that nearly always fail, the {self._wording.noun} is"
+                f" {self._wording.show(usual)}. Some segments stand out only from that."
+            )
         return notes + skipped_notes(self.skipped) + row_notes(self.left_out, self.null_conditions)
 
     def _section(self, title: str, segments: list[Segment]) -> Section:

@@ -10,6 +10,7 @@ from truerate.data.files.opening import File
 from truerate.data.files.options import Options
 from truerate.data.files.paths import PathLike, sources
 from truerate.data.table import Names
+from truerate.threads.forks import fork_safe, require_pool
 
 
 def read(
@@ -36,11 +37,13 @@ def read(
         decimal: The decimal mark, if the file does not show it.
         totals: What to do with a last row that looks like totals.
     """
+    require_pool("read")
     return _files(
         paths, Options(sheet, pattern, categorical, dates, decimal, totals, True)
     ).collect()
 
 
+@fork_safe
 def scan(
     paths: PathLike | Sequence[PathLike],
     *,
