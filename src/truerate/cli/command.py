@@ -28,14 +28,18 @@ _READING = {
     ),
     "categorical": _reading(str, "Columns of numbers that are codes, comma-separated."),
     "dates": _reading(
-        Literal["day-first", "month-first"], "The order in dates such as 02/01/2025."
+        Literal["day-first", "month-first", "year-first"], "The order in dates such as 02/01/25."
     ),
     "decimal": _reading(
         Literal["point", "comma"], "The decimal mark, if the file does not show it."
     ),
     "totals": _reading(
-        Literal["drop", "keep"], "What to do with a last row that looks like totals."
+        Literal["drop", "keep"], "What to do with rows that look like totals or subtotals."
     ),
+    "separator": _reading(str, "The character between values, or 'tab'."),
+    "quote": _reading(str, "The character around values, or 'none'. By default, the double quote."),
+    "header_row": _reading(int, "The line or row, from 1, that holds the column names."),
+    "encoding": _reading(str, "The text's encoding, such as cp1252."),
 }
 
 

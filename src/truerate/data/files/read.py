@@ -1,28 +1,18 @@
 """`read` and `scan`: the one reader behind every function and command."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Unpack
 
 import polars as pl
 
 from truerate.data.files.combined_table import Files
 from truerate.data.files.opening import File
-from truerate.data.files.options import Options
+from truerate.data.files.options import Keywords, Options
 from truerate.data.files.paths import PathLike, sources
-from truerate.data.table import Names
 from truerate.threads.forks import fork_safe, require_pool
 
 
-def read(
-    paths: PathLike | Sequence[PathLike],
-    *,
-    sheet: str | int | None = None,
-    pattern: str | None = None,
-    categorical: Names = None,
-    dates: Literal["day-first", "month-first"] | None = None,
-    decimal: Literal["point", "comma"] | None = None,
-    totals: Literal["drop", "keep"] | None = None,
-) -> pl.DataFrame:
+def read(paths: PathLike | Sequence[PathLike], **options: Unpack[Keywords]) -> pl.DataFrame:
     """A file's table as truerate sees it: CSV and its kin, Parquet, a workbook, JSON or a log.
 
     The kind of file follows from its content. What is ambiguous raises `InputError`; lines that are
@@ -33,32 +23,25 @@ def read(
         sheet: A workbook's sheet, by name or by number from 1.
         pattern: For any other text log, a regular expression whose named groups are the columns.
         categorical: Columns to keep as text, such as numbers that are codes.
-        dates: The order in dates such as 02/01/2025, if the file does not show it.
-        decimal: The decimal mark, if the file does not show it.
-        totals: What to do with a last row that looks like totals.
+        dates: "day-first", "month-first" or "year-first", for dates such as 02/01/25.
+        decimal: The decimal mark, "point" or "comma", if the file does not show it.
+        totals: Whether to "drop" or "keep" rows that look like totals or subtotals.
+        separator: The character between values, or "tab", if the file does not show it.
+        quote: The character around values, or "none". It is the double quote by default.
+        header_row: The line or the sheet's row, from 1, that holds the column names.
+        encoding: The text's encoding, such as "cp1252", if the bytes do not show it.
     """
     require_pool("read")
-    return _files(
-        paths, Options(sheet, pattern, categorical, dates, decimal, totals, True)
-    ).collect()
+    return _files(paths, Options(**options, in_memory=True)).collect()
 
 
 @fork_safe
-def scan(
-    paths: PathLike | Sequence[PathLike],
-    *,
-    sheet: str | int | None = None,
-    pattern: str | None = None,
-    categorical: Names = None,
-    dates: Literal["day-first", "month-first"] | None = None,
-    decimal: Literal["point", "comma"] | None = None,
-    totals: Literal["drop", "keep"] | None = None,
-) -> Files:
+def scan(paths: PathLike | Sequence[PathLike], **options: Unpack[Keywords]) -> Files:
     """As `read`, for files of any size: a function that is given the result reads them in batches.
 
     A path that is passed to a function directly is scanned with the default options.
     """
-    return _files(paths, Options(sheet, pattern, categorical, dates, decimal, totals))
+    return _files(paths, Options(**options))
 
 
 def _files(paths: PathLike | Sequence[PathLike], options: Options) -> Files:
