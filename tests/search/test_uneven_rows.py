@@ -47,3 +47,12 @@ def test_an_outage_stands_out_from_the_wander():
 def test_a_few_totals_are_taken_at_their_word():
     table = {"region": list("abcd"), "bad": [200, 300, 250, 1000], "made": [10_000] * 4}
     assert tr.find_segments(table, "bad", count="made").segments[0].description == "region = d"
+
+
+def test_a_numbered_day_is_a_time():
+    alarms = 0
+    for seed in range(15):
+        table, options = KINDS["a rate that wanders by the day"](seed + 400, 1.0)
+        days = table.with_columns(day=pl.col("time").dt.ordinal_day()).drop("time")
+        alarms += tr.find_segments(days, **options).alarming
+    assert alarms <= 1

@@ -162,6 +162,10 @@ class Mix(OutcomeMeasure):
         seen, z = (counts, category, group, prior), -float(special.ndtri(ONE_SIDE))
         value = distance(*seen, groups.size)
         smoothed = value * (rows / (rows + strength)) ** 2
+        if groups.given is None:
+            # A group that is far from the others keeps at least the distance that is beyond doubt.
+            sure = -float(special.ndtri(ONE_SIDE / groups.size))
+            smoothed = np.maximum(smoothed, distance_bounds(*seen, rows / effects, sure, z)[0])
         figures = around(value, smoothed, *distance_bounds(*seen, rows / effects, z, z))
         runs = pairwise(np.searchsorted(group, np.arange(groups.size + 1)))
         named = [

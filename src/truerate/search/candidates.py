@@ -7,6 +7,7 @@ testing in units of log-likelihood. A budget limits the tables of each depth.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -32,6 +33,7 @@ MAX_SCANNED_LIST = 52
 """The scan tries lists on features of up to this many values: the bits that a float holds."""
 _NO_LISTS = np.full(MAX_LISTED + 1, np.inf)
 
+_PERIOD_NUMBER = re.compile(r"(?i)(day|week)([_ ]?(index|number|no))?")
 _MANY_VALUES = 20
 """From this many values on, a feature may name clusters of rows rather than kinds of rows."""
 
@@ -153,9 +155,7 @@ class Candidates:
             if len(tables):
                 self.plans[depth] = Plan(depth_axes, tables)
         self.times = [
-            index
-            for index, feature in enumerate(penalties.features)
-            if isinstance(feature.feature, Bins) and feature.feature.kind in TIME_KINDS
+            index for index, feature in enumerate(penalties.features) if _is_time(feature.feature)
         ]
         """The features over which the rate may wander."""
         self.many_valued = [
@@ -171,6 +171,15 @@ class Candidates:
 
     def coarse_alone(self, feature: int) -> Layout:
         return Layout.of([self.coarse.axes[feature].lookup], np.array([[0, 0, 1]]))
+
+
+def _is_time(feature: Feature) -> bool:
+    """A date or timestamp, or a running number of days or weeks."""
+    if not isinstance(feature, Bins):
+        return False
+    return feature.kind in TIME_KINDS or bool(
+        feature.size > 31 and _PERIOD_NUMBER.fullmatch(feature.column)
+    )
 
 
 def _could_be_units(feature: Feature) -> bool:

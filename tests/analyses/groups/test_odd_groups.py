@@ -151,3 +151,17 @@ def test_intervals_cover_on_retries(requests, strength):
     groups = tr.group_rates(table, "failed", "g", unit="request", strength=strength).to_polars()
     truth = (0.02 / 0.12) / (0.02 / 0.12 + 0.98)
     assert ((groups["low"] <= truth) & (groups["high"] >= truth)).mean() >= 0.93
+
+
+def test_a_small_group_keeps_an_odd_mix_and_a_terrible_corrected_rate():
+    rng = np.random.default_rng(0)
+    supplier = np.r_[rng.integers(40, size=20_000), [99] * 30]
+    bad = rng.random(len(supplier)) < np.where(supplier == 99, 0.7, 0.03)
+    flag = rng.random(len(bad)) < np.where(bad, 0.9, 0.02)
+    table = pl.DataFrame({"supplier": supplier, "flag": flag})
+    labelled = pl.DataFrame({"flag": flag[:3000], "bad": bad[:3000]})
+    corrected = tr.group_rates(table, "flag", "supplier", labelled=labelled, truth="bad").groups[0]
+    mix = tr.group_rates(table, mix="flag", by="supplier").groups[0]
+    assert corrected.group == mix.group == {"supplier": 99}
+    assert corrected.smoothed > 0.5
+    assert mix.smoothed > mix.value / 5

@@ -12,6 +12,7 @@ from truerate.measures.estimate import Estimate, GroupEstimates, Totals
 from truerate.measures.rate import Rate, RateWording
 from truerate.report.view import counted, percent
 from truerate.stats.metrics import divided
+from truerate.stats.outliers import rate_outliers
 from truerate.stats.priors import fit_rate_strength
 from truerate.stats.smoothing import shrink
 
@@ -56,10 +57,17 @@ class CorrectedRate(Rate):
         value, usual = errors.true(flagged), checked.overall
         overall = float(value @ rows / rows.sum())
         prior = overall if self.aims.baseline is None else self.aims.baseline
+        outlying = np.zeros(groups.size)
         if strength is None:
-            at_usual_errors = rows * usual.flagged(value)
-            strength = fit_rate_strength(at_usual_errors, rows, float(usual.flagged(prior))).best
+            at_usual_errors = rows * usual.flagged(value), rows, float(usual.flagged(prior))
+            strength = fit_rate_strength(*at_usual_errors).best
+            outlying = (
+                rate_outliers(*at_usual_errors, strength)[0]
+                if 0 < at_usual_errors[2] < 1
+                else outlying
+            )
         smoothed = errors.true(shrink(flags, rows, errors.flagged(prior), strength))
+        smoothed += outlying * (value - smoothed)
         independent = rows / groups.effects(part_flags, part_rows, flagged * (1 - flagged))
         bounds = np.array([rates.bounds(flagged, independent) for rates in (errors, cautious)])
         figures = around(value, smoothed, bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0))

@@ -96,19 +96,21 @@ class Checked:
         figures, pushed = [], False
         for true in (1, 0):
             n, others = inside.rows[true], outside.rows[true]
-            own, usual = inside.mean[true, 1], (outside if others else inside).mean[true, 1]
+            here, usual = inside.mean[true, 1], (outside if others else inside).mean[true, 1]
             k, all_k, all_n = (
-                round(own * n),
-                round(own * n) + round(usual * others),
+                round(here * n),
+                round(here * n) + round(usual * others),
                 round(n) + round(others),
             )
             higher = fisher_tail(k, round(n), all_k, all_n) < _DIFFERENT
             lower = fisher_tail(round(n) - k, round(n), all_n - all_k, all_n) < _DIFFERENT
             pushed |= lower if lowest else higher
-            strength, doubt = (_IF_DIFFERENT,) * 2 if higher or lower else (_IF_ALIKE, _IF_UNSURE)
+            strength, borrowed = (
+                (_IF_DIFFERENT,) * 2 if higher or lower else (_IF_ALIKE, _IF_UNSURE)
+            )
             figures += [
-                float(shrink(own * n, n, usual, min(strength, others))),
-                n + min(doubt, others),
+                float(shrink(here * n, n, usual, min(strength, others))),
+                n + min(borrowed, others),
             ]
         return ErrorRates(*figures), pushed
 
@@ -135,7 +137,7 @@ def read_checked(labelled: Any, failure: Any, truth: Any, weight: str | None) ->
         weights = read_weights(table, table.resolve(weight, "weight"))
         weights = weights / (weights.mean() or 1)
     keep = ~np.isnan(flag.values[0] + true.values[0]) & (weights > 0)
-    codes = (own.values[0, keep].astype(np.int64) for own in (flag, true))
+    codes = (rows.values[0, keep].astype(np.int64) for rows in (flag, true))
     weighted = None if weight is None else weights[keep]
     checked = Checked(
         table.filter(keep),
