@@ -1,7 +1,7 @@
 """Chooses the type of each column of a file, from the evidence that all its chunks gave.
 
-A convention is a decimal mark or an order of day and month. Where a column fits two, the user's
-option decides, then the file's other columns, and then the format's usual decimal mark.
+A convention is a decimal mark or the order of a date's parts. Where a column fits several, the
+user's option decides, then the file's other columns, and then what is usual for the format.
 """
 
 import re
@@ -10,23 +10,23 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from truerate.data.column_names import TIME_NAME
-from truerate.data.files import dates, numbers
+from truerate.data.column_names import (
+    TIME_NAME,
+    named_time_unit,
+    names_a_duration,
+    names_a_moment,
+    names_a_version,
+)
+from truerate.data.files import dates, numbers, versions
 from truerate.data.files.chunk_parsing import Chunk, Convention, TypeEvidence, missing_as_null
 from truerate.data.files.options import Options
-from truerate.data.files.spellings import BOOLEANS, CODE_NAME
+from truerate.data.files.spellings import BOOLEANS, CODE_NAME, SERIAL_DAYS
 from truerate.data.table import loosely
 from truerate.errors import InputError
 
-_MARKS, _ORDERS = frozenset({"point", "comma"}), frozenset({"day-first", "month-first"})
-_WAYS_OUT = {
-    _MARKS: ("the decimal mark", "--decimal point or --decimal comma"),
-    _ORDERS: (
-        "whether the day or the month comes first",
-        "--dates day-first or --dates month-first",
-    ),
-}
-"""For each pair of conventions: what is unknown, and the options that say it."""
+_MARKS, _ORDERS = ("point", "comma"), ("day-first", "month-first", "year-first")
+_MOST_BOUNDS = 0.1
+"""The largest share of cells such as <15 among numbers. With more, they are a column's classes."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,16 @@ class ColumnType:
     """The UTC offsets of its timestamps, in minutes."""
     yes: str | None = None
     """The word that means true, in a boolean column."""
+    epoch_unit: str | None = None
+    """The unit of its numbers, if they are times since 1970."""
+    as_written: bool = False
+    """Whether it is text, although its chunks were parsed as something else."""
 
     def series(self, chunk: Chunk) -> pl.Series:
         """The chunk's values in this type, one for each row."""
+        if self.as_written:
+            assert chunk.text is not None
+            return chunk.text
         values = chunk.readings.get(self.convention, chunk.readings.get(None))
         assert values is not None
         if self.yes and values.dtype == pl.String:
@@ -51,6 +58,8 @@ class ColumnType:
             values = values.clear(len(values)).cast(pl.Null)
         if self.offsets:
             values = dates.zoned(values, self.offsets)
+        if self.epoch_unit:
+            values = dates.from_epoch(values, self.epoch_unit)
         values = values.cast(self.dtype)
         return values if chunk.position is None else values.gather(chunk.position)
 
@@ -60,54 +69,80 @@ def is_code(name: str, categorical: Collection[str]) -> bool:
     return loosely(name) in categorical or bool(re.search(CODE_NAME, name))
 
 
-def chunks_disagree(evidence: TypeEvidence) -> bool:
-    """Whether the chunks can be one column only as text."""
-    types = set().union(*evidence.types.values())
+def must_be_text(name: str, evidence: TypeEvidence) -> bool:
+    """Whether the whole column is text, although chunks of it were parsed as something else."""
     kinds = {
-        "number" if dtype.is_numeric() else "date" if dtype.is_temporal() else dtype
-        for dtype in types
+        "number" if dtype.is_numeric() else "date" if dtype in (pl.Date, pl.Datetime) else dtype
+        for dtype in set().union(*evidence.types.values())
     }
-    return len(kinds) > 1 or evidence.conventions == frozenset() or numbers.clash(evidence.units)
+    if len(kinds) > 1 or evidence.conventions == frozenset() or numbers.clash(evidence.units):
+        return True
+    cells = evidence.values + evidence.errors
+    if evidence.values and evidence.bounds > max(1, _MOST_BOUNDS * cells):
+        return True
+    is_doubtful = "doubtful" in evidence.signs and "certain" not in evidence.signs
+    if kinds == {"date"}:
+        is_dotted_code = "dotted" in evidence.signs and evidence.conventions is not None
+        return (is_doubtful and not names_a_moment(name)) or (
+            is_dotted_code and names_a_version(name)
+        )
+    if is_doubtful:
+        is_elapsed = "short hour" in evidence.signs and not names_a_moment(name)
+        return not (is_elapsed or names_a_duration(name))
+    return versions.are_versions(evidence.version_candidates, names_a_version(name))
+
+
+def _ambiguity(evidence: TypeEvidence) -> str | None:
+    """Describes a value on which two conventions that fit the whole column differ."""
+    fitting = evidence.conventions or frozenset()
+    pairs = sorted((pair for pair in evidence.ambiguities if pair <= fitting), key=sorted)
+    return evidence.ambiguities[pairs[0]] if pairs else None
 
 
 def is_ambiguous(evidence: TypeEvidence, options: Options) -> bool:
-    """Whether the column fits two conventions, and the user chose neither."""
-    return len(evidence.conventions or ()) > 1 and not {options.decimal, options.dates} & set(
-        evidence.conventions or ()
-    )
+    """Whether the column has several readings, and the user chose none of them."""
+    given = {options.decimal, options.dates}
+    return bool(_ambiguity(evidence)) and given.isdisjoint(evidence.conventions or ())
 
 
 def chosen_conventions(
-    evidence: Mapping[str, TypeEvidence], options: Options, usual_mark: str | None
+    name: str, evidence: Mapping[str, TypeEvidence], options: Options, usual_mark: str | None
 ) -> set[Convention]:
-    """The decimal mark and the date order for columns that fit two; None where it is unknown."""
+    """The convention for this column if it fits several; empty if nothing shows one.
+
+    Dates with dots follow only other such dates, and otherwise have the day first.
+    """
+    fitting, is_dotted = evidence[name].conventions or frozenset(), "dotted" in evidence[name].signs
     shown = {
         one
         for column in evidence.values()
-        if len(column.conventions or ()) == 1
+        if len(column.conventions or ()) == 1 and (not is_dotted or "dotted" in column.signs)
         for one in column.conventions or ()
-    }
-    return {
-        given or (next(iter(shown & kind)) if len(shown & kind) == 1 else usual)
-        for given, kind, usual in (
-            (options.decimal, _MARKS, usual_mark),
-            (options.dates, _ORDERS, None),
-        )
-    }
+    } & fitting
+    usual = {"day-first" if is_dotted else usual_mark}
+    choices = ({options.decimal, options.dates}, shown if len(shown) == 1 else set(), usual)
+    return next((set(fitting & choice) for choice in choices if fitting & choice), set())
 
 
 def choose_type(
     name: str, evidence: TypeEvidence, chosen: set[Convention], may_be_yes_no: bool
 ) -> ColumnType:
-    """Chooses the column's type. Raises if it fits two conventions and `chosen` has neither."""
+    """Chooses the column's type. Raises if it has several readings and `chosen` has none."""
+    if must_be_text(name, evidence):
+        return ColumnType(pl.String(), as_written=True)
     fitting: frozenset[Convention] = evidence.conventions or frozenset([None])
-    if len(fitting) > 1 and not fitting & chosen:
-        what, way_out = _WAYS_OUT[frozenset(map(str, fitting))]
+    if not fitting & chosen and (ambiguity := _ambiguity(evidence)):
+        what, flag, choices = (
+            ("the decimal mark", "--decimal", _MARKS)
+            if "point" in fitting
+            else ("which part of the date comes first", "--dates", _ORDERS)
+        )
+        way_out = " or ".join(f"{flag} {choice}" for choice in choices if choice in fitting)
         raise InputError(
-            f'column "{name}" has {evidence.ambiguity}, and nothing in the file shows {what};'
+            f'column "{name}" has {ambiguity}, and nothing in the file shows {what};'
             f" say it with {way_out}"
         )
-    (convention,) = fitting & chosen if len(fitting) > 1 else fitting
+    convention = min(fitting & chosen or fitting)
     types = evidence.types.get(None, set()) | evidence.types.get(convention, set())
     if pl.String() in types or not types:
         yes = _yes_word(evidence.words) if may_be_yes_no else None
@@ -116,11 +151,15 @@ def choose_type(
         return ColumnType(
             pl.Datetime("us", dates.zone_of(evidence.offsets)), convention, evidence.offsets
         )
+    unit = dates.epoch_unit(*evidence.span) if evidence.span and names_a_moment(name) else None
+    if unit and named_time_unit(name) in (None, unit):
+        dtype = pl.Datetime("ns" if unit == "ns" else "us", "UTC")
+        return ColumnType(dtype, convention, epoch_unit=unit)
     return ColumnType(pl.Float64() if len(types) > 1 else next(iter(types)), convention)
 
 
 def type_notes(name: str, evidence: TypeEvidence, found: ColumnType) -> list[str]:
-    """Notes for the user if a column is nearly all numbers, or if its numbers may be dates.
+    """Notes for the user on text or error cells among numbers, and on numbers that may be dates.
 
     Raises if the only text among the numbers is in the first row, which suggests a row of units.
     """
@@ -133,10 +172,22 @@ def type_notes(name: str, evidence: TypeEvidence, found: ColumnType) -> list[str
     if evidence.stray_texts:
         text = evidence.stray_texts[0]
         return [f'Column "{name}" is read as text, since it holds {text!r} among numbers.']
+    notes = []
+    if evidence.errors and found.dtype != pl.String:
+        notes.append(
+            f'Column "{name}" has {evidence.errors:,} cell(s) such as {evidence.first_error!r},'
+            " which are read as missing. To keep the column as text, name it in --categorical."
+        )
     dated = TIME_NAME.search(name) or name.casefold() == "day"
-    if dated and found.dtype.is_numeric() and evidence.serial:
-        return [f'Column "{name}" is read as numbers. If they are dates, format them as dates.']
-    return []
+    if (
+        dated
+        and evidence.span
+        and all(SERIAL_DAYS[0] <= n <= SERIAL_DAYS[1] for n in evidence.span)
+    ):
+        notes.append(
+            f'Column "{name}" is read as numbers. If they are dates, format them as dates.'
+        )
+    return notes
 
 
 def _yes_word(words: frozenset[str]) -> str | None:

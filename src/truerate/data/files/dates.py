@@ -5,43 +5,80 @@ from collections.abc import Collection
 
 import polars as pl
 
-from truerate.data.arrow import zone_at
+from truerate.data.arrow import offset_minutes, zone_at
 from truerate.data.files.spellings import (
+    AFTER_ZONE,
     BEFORE_CLOCK,
     CLOCK,
     CLOCKS,
     DATES,
+    SHORT_DOTTED,
     WEEKDAY,
     ZONE,
     DateFormat,
 )
 
+_EPOCH_SECONDS = (631_152_000, 4_102_444_800)
+"""The years 1990 to 2099 in seconds since 1970."""
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
-def readings(text: pl.Series) -> dict[str | None, pl.Series]:
-    """The column under each order of day and month that fits every value.
 
+def readings(text: pl.Series, order: str | None) -> dict[str | None, pl.Series]:
+    """The column under each order of day, month and year that fits every value.
+
+    `order` is the one that the user named, if any.
     Times with a zone come as their clock and its minutes ahead of UTC, for `zoned` to finish.
     """
     first = str(text.first(ignore_nulls=True))
     found: dict[str | None, pl.Series] = {}
     for spelling in DATES:
         if (
-            re.match(_value_pattern(spelling), first)
+            (spelling.order == order or not spelling.on_request)
+            and re.match(_value_pattern(spelling), first)
             and (moments := _read(text, spelling)) is not None
         ):
             found.setdefault(spelling.order, moments)
-    return found
+    # Only 24-Mar-05 with its year first by request has readings both with and without an order.
+    return {order: found[order]} if None in found and order in found else found
+
+
+def are_dotted(text: pl.Series) -> bool:
+    """Whether dates have dots between their parts, as where the day usually comes first."""
+    return bool(re.match(rf"{WEEKDAY}?\d+\.", str(text.first(ignore_nulls=True))))
+
+
+def could_be_codes(text: pl.Series) -> bool:
+    """Whether all these dates are like 01.02.03, with no time and no day above 12 to show one."""
+    pattern = f"^{SHORT_DOTTED}$"
+    if not re.match(pattern, str(text.first(ignore_nulls=True))):
+        return False
+    return text.str.contains(r"^((0\d|1[0-2])\.){2}\d\d$").all()
+
+
+def epoch_unit(low: float, high: float) -> str | None:
+    """The unit in which numbers in this range are times since 1970; None if there is none."""
+    first, last = _EPOCH_SECONDS
+    fitting = (unit for unit, n in _PER_SECOND.items() if first * n <= low and high < last * n)
+    return next(fitting, None)
+
+
+def from_epoch(numbers: pl.Series, unit: str) -> pl.Series:
+    """Numbers of `unit` since 1970 as times in UTC."""
+    if unit == "ns":
+        return numbers.cast(pl.Int64).cast(pl.Datetime("ns", "UTC"))
+    wide = numbers.cast(pl.Float64) * (10**6 // _PER_SECOND[unit])
+    return wide.round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
 
 
 def _value_pattern(spelling: DateFormat) -> str:
     """The regular expression for a date with an optional weekday, time and zone."""
-    time = f"{BEFORE_CLOCK}(?P<clock>{CLOCK}) ?(?P<zone>{ZONE})?"
+    time = f"{BEFORE_CLOCK}(?P<clock>{CLOCK}) ?(?:(?P<zone>{ZONE}){AFTER_ZONE})?"
     return f"^{WEEKDAY}?(?P<date>{spelling.pattern})(?:{time})?$"
 
 
 def _read(text: pl.Series, spelling: DateFormat) -> pl.Series | None:
     """The column parsed in this format; None unless every value fits."""
-    if spelling is DATES[0] and (quick := _read_iso(text)) is not None:
+    if spelling is DATES[0] and (quick := read_iso(text)) is not None:
         return quick
     if spelling.format == "%d/%B/%Y" and (quick := _read_access_log_time(text)) is not None:
         return quick
@@ -81,14 +118,16 @@ def _read_access_log_time(text: pl.Series) -> pl.Series | None:
 
 
 def _with_zones(clock: pl.Series, zones: pl.Series) -> pl.Series:
-    if not (minutes := {zone: _minutes(zone) for zone in zones.drop_nulls().unique()}):
+    if not (minutes := {zone: offset_minutes(zone) or 0 for zone in zones.drop_nulls().unique()}):
         return clock
     return _with_offsets(clock, zones.replace_strict(minutes, default=None, return_dtype=pl.Int16))
 
 
-def _read_iso(text: pl.Series) -> pl.Series | None:
+def read_iso(text: pl.Series) -> pl.Series | None:
     """The fast path for ISO 8601 in one shape throughout, with no offset other than Z."""
     first = str(text.first(ignore_nulls=True))
+    if not re.match(r"\d{4}-\d\d?-\d\d?($|[T ][\d:.]+Z?$)", first):
+        return None
     if (utc := first.endswith("Z")) or len(first) > 10:
         separator = "T" if "T" in first else " "
         fraction = "%.f" if "." in first else ""
@@ -96,9 +135,14 @@ def _read_iso(text: pl.Series) -> pl.Series | None:
         moments = text.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
     else:
         moments = text.str.to_date("%Y-%m-%d", strict=False)
-    if moments.null_count() > text.null_count():
+    # %Y also takes the 24 of 24-03-05.
+    if moments.null_count() > text.null_count() or _has_short_year(moments):
         return None
     return _with_offsets(moments, pl.zeros(len(text), pl.Int16, eager=True)) if utc else moments
+
+
+def _has_short_year(moments: pl.Series) -> bool:
+    return bool(moments.gather(moments.arg_min() or 0).dt.year()[0] < 1000)
 
 
 def _with_offsets(clock: pl.Series, ahead: pl.Series) -> pl.Series:
@@ -115,12 +159,12 @@ def offsets_in(reading: pl.Series) -> frozenset[int]:
 def zone_of(offsets: Collection[int]) -> str | None:
     """The time zone for a column with these UTC offsets, in minutes.
 
-    One offset is kept. Two that are an hour apart are taken for summer time, and the local times
-    are kept with no zone. Any other mix is converted to UTC.
+    One offset is kept. Two that are an hour apart are taken for summer time, and winter time is
+    used throughout, so that the times keep their order. Any other mix is converted to UTC.
     """
-    if len(offsets) == 1:
-        return zone_at(*offsets)
-    return None if not offsets or (len(offsets), max(offsets) - min(offsets)) == (2, 60) else "UTC"
+    if not offsets:
+        return None
+    return zone_at(min(offsets)) if max(offsets) - min(offsets) in (0, 60) else "UTC"
 
 
 def zoned(reading: pl.Series, offsets: Collection[int]) -> pl.Series:
@@ -135,9 +179,3 @@ def zoned(reading: pl.Series, offsets: Collection[int]) -> pl.Series:
     ahead = reading.struct["ahead"] if has_offsets else pl.Series([None], dtype=pl.Int16)
     shift = (ahead.fill_null(min(offsets)).cast(pl.Int64) * 60_000_000).cast(pl.Duration("us"))
     return (clock - shift).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-
-
-def _minutes(zone: str) -> int:
-    """The minutes ahead of UTC of a zone such as "+05:30" or "Z"."""
-    digits = re.sub(r"\D", "", zone).ljust(4, "0")
-    return (int(digits[:2]) * 60 + int(digits[2:])) * (-1 if zone.startswith("-") else 1)

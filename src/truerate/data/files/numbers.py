@@ -9,9 +9,9 @@ from truerate.data.files.spellings import ADDRESS, CODE, CURRENCY, NUMBERS, Numb
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:
     """The fast path, for numbers such as 12 or -3.5e2. None unless every value is one."""
-    head = text.head(100).drop_nulls()
+    head = text.head(100)
     for dtype in (pl.Int64, pl.Float64):
-        if head.cast(dtype, strict=False).null_count():
+        if head.cast(dtype, strict=False).null_count() > head.null_count():
             continue
         numbers = text.cast(dtype, strict=False)
         if numbers.null_count() == text.null_count() and not _holds_codes(text, numbers):
@@ -21,17 +21,17 @@ def plain_numbers(text: pl.Series) -> pl.Series | None:
 
 def shows_point(text: pl.Series) -> bool:
     """Whether some value has a point that cannot be a thousands separator, as 1.5 has."""
-    return not all(re.fullmatch(f"[+-]?{NUMBERS[1].pattern}", value) for value in text.drop_nulls())
+    return not all(re.fullmatch(f"[+-]?{NUMBERS[1].pattern}", value) for value in text if value)
+
+
+def span(numbers: pl.Series) -> tuple[float, float] | None:
+    """The least and the greatest number; None if there is none."""
+    low, high = numbers.min(), numbers.max()
+    return (low, high) if isinstance(low, int | float) and isinstance(high, int | float) else None
 
 
 def units(column: pl.Series) -> frozenset[str]:
-    """The column's currency and percent signs, and "" if it has a bare number outside 0 to 1."""
-    if column.dtype.is_numeric():
-        return frozenset(
-            ()
-            if all(values.is_between(0, 1).all() for values in (column.head(100), column))
-            else [""]
-        )
+    """The text's currency and percent signs, and "" if it has a bare number outside 0 to 1."""
     signs = column.str.extract(f"({CURRENCY}|%)")
     shares = column.filter(signs.is_null()).str.contains(r"^(0([.,]\d+)?|1)$").all()
     return frozenset(signs.drop_nulls().unique()) | frozenset([] if shares else [""])
@@ -79,12 +79,11 @@ def _read(text: pl.Series, spelling: NumberFormat) -> pl.Series | None:
 
 def _holds_codes(text: pl.Series, numbers: pl.Series) -> bool:
     """Whether some value is an identifier, such as 01234 or a whole number too long for 64 bits."""
-    if (
-        re.search(CODE, "\n".join(text.head(200).drop_nulls().to_list()), re.MULTILINE)
-        or ((text >= "00") & (text < "0:")).any()
-    ):
+    if text.head(200).str.contains(CODE).any():
         return True
-    ends = (numbers.min(), numbers.max())
-    if not any(isinstance(end, float) and abs(end) >= 2**63 for end in ends):
+    # A value that starts with 00 to 09 sorts between these two.
+    if (below := text < "0:").any() and (below & (text >= "00")).any():
+        return True
+    if numbers.dtype == pl.Int64 or all(abs(end) < 2**63 for end in span(numbers) or ()):
         return False
     return text.filter(numbers.abs() >= 2**63).str.contains(r"^-?\d+$").any()

@@ -84,7 +84,7 @@ class ParsedCache:
     ) -> "ParsedCache":
         """Parses the files, and reports to the user what was skipped.
 
-        They are parsed again if a column's chunks disagree, so that it must be text, or if a column
+        They are parsed again if only the whole of a column shows that it is text, or if a column
         is ambiguous and the columns that were not wanted might show its convention.
         """
         as_text: set[str] = set()
@@ -94,7 +94,7 @@ class ParsedCache:
             mixed = {
                 name: evidence
                 for name, evidence in cache.evidence.items()
-                if column_types.chunks_disagree(evidence)
+                if column_types.must_be_text(name, evidence)
             }
             unsettled = any(
                 column_types.is_ambiguous(evidence, options) for evidence in cache.evidence.values()
@@ -118,13 +118,13 @@ class ParsedCache:
     def schema(self, columns: Sequence[str]) -> dict[str, pl.DataType]:
         """Chooses types for these columns only, so that no other column can raise an error."""
         mark = next(iter(self._decimal_marks)) if len(self._decimal_marks) == 1 else None
-        chosen = column_types.chosen_conventions(self.evidence, self.options, mark)
         for name in columns:
             if name not in self._types:
                 evidence, is_code = (
                     self.evidence[name],
                     column_types.is_code(name, self.options.codes),
                 )
+                chosen = column_types.chosen_conventions(name, self.evidence, self.options, mark)
                 found = column_types.choose_type(name, evidence, chosen, not is_code)
                 for message in () if is_code else column_types.type_notes(name, evidence, found):
                     note(message)
@@ -169,7 +169,8 @@ class ParsedCache:
 
         def read(name: str) -> tuple[Chunk, TypeEvidence]:
             as_text = name in self._as_text or column_types.is_code(name, self.options.codes)
-            return read_chunk(unnamed(columns[name]), as_text)
+            chunk, evidence = read_chunk(unnamed(columns[name]), as_text, self.options.dates)
+            return replace(chunk, text=None), evidence
 
         found = dict(zip(names, spread(read, names, frame.height * len(names)), strict=True))
         self.evidence = added(

@@ -47,12 +47,16 @@ class DateFormat:
     pattern: str
     format: str
     order: str | None = None
-    """Either "day-first" or "month-first", where the same text can be read both ways."""
+    """Which part comes first, where the same text can be read in several ways."""
+    on_request: bool = False
+    """Whether it is tried only if the user names its order."""
 
 
 _DAY, _YEAR, _MONTH = r"\d{1,2}", r"\d{4}", "[A-Za-z]{3,9}"
 _YEARS = ((_YEAR, "%Y"), (r"\d\d", "%y"))
 _ORDERS = (("day-first", "%d", "%m"), ("month-first", "%m", "%d"))
+SHORT_DOTTED = r"\d\d\.\d\d\.\d\d"
+"""Matches 01.02.03, which may be a date, a version or a code."""
 
 DATES = (
     *(DateFormat(f"{_YEAR}[{s}]{_DAY}[{s}]{_DAY}", f"%Y{s}%m{s}%d") for s in "-/."),
@@ -62,9 +66,19 @@ DATES = (
         for year, code in _YEARS
         for order, first, second in _ORDERS
     ),
-    # Those who write dates with dots put the day first. With a short year, 1.2.10 is a version.
-    DateFormat(rf"{_DAY}\.{_DAY}\.{_YEAR}", "%d.%m.%Y"),
-    DateFormat(r"\d\d\.\d\d\.\d\d", "%d.%m.%y"),
+    # With dots and a short year, each part must have two digits: 1.2.10 is a version.
+    *(
+        DateFormat(pattern, f"{first}.{second}.{code}", order)
+        for pattern, code in ((rf"{_DAY}\.{_DAY}\.{_YEAR}", "%Y"), (SHORT_DOTTED, "%y"))
+        for order, first, second in _ORDERS
+    ),
+    DateFormat(rf"\d\d-{_DAY}-{_DAY}", "%y-%m-%d", "year-first"),
+    DateFormat(rf"\d\d/{_DAY}/{_DAY}", "%y/%m/%d", "year-first", on_request=True),
+    DateFormat(SHORT_DOTTED, "%y.%m.%d", "year-first", on_request=True),
+    *(
+        DateFormat(rf"\d\d[{s}]{_MONTH}[{s}]{_DAY}", f"%y{s}%B{s}%d", "year-first", True)
+        for s in " -/"
+    ),
     *(
         DateFormat(f"{_DAY}[{s}]{_MONTH}[{s}]{year}", f"%d{s}%B{s}{code}")
         for s in " -/"
@@ -78,6 +92,8 @@ SERIAL_DAYS = (36_526, 54_789)
 
 WEEKDAY = r"(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )"
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[AaPp][Mm])?"
-BEFORE_CLOCK = r"(?:T|:|,? +)"
-ZONE = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
+BEFORE_CLOCK = r"(?:[Tt]|:|,? +)"
+ZONE = r"[Zz]|UTC|GMT|[+-]\d\d(?::?\d\d)?"
+AFTER_ZONE = r"(?: (?:[A-Z][A-Za-z]{2,4}|[+-]\d{2,4}))?(?: m=[+-][\d.]+)?"
+"""Go follows the offset with the zone's name, and with a reading of its monotonic clock."""
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
