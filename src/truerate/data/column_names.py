@@ -22,10 +22,10 @@ _TIME_UNITS = {
     **dict.fromkeys(("us", "usec", "micros", "microseconds"), "us"),
     **dict.fromkeys(("ns", "nano", "nanos", "nanoseconds"), "ns"),
 }
-_VERSION_WORDS = {
-    *("version", "ver", "v", "release", "rev", "revision", "build", "firmware", "fw", "sdk", "api"),
-    *("os", "ios", "android", "kernel", "python", "go", "node", "runtime", "driver", "app"),
-}
+_VERSION_NAME = re.compile(
+    r"\b(version|ver|release|revision|firmware|fw|sdk)( (name|number|no))?$"
+    r"|^(os|kernel|python|api)$"
+)
 
 
 def name_words(name: str) -> list[str]:
@@ -58,5 +58,5 @@ def named_time_unit(name: str) -> str | None:
 
 
 def names_a_version(name: str) -> bool:
-    """Whether the name ends in a word such as "sdk" or "firmware"."""
-    return not _VERSION_WORDS.isdisjoint(name_words(name)[-1:])
+    """Whether the name is that of a version, as `sdk` and `appVersion` are."""
+    return bool(_VERSION_NAME.search(" ".join(name_words(name))))

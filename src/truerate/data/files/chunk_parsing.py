@@ -16,10 +16,16 @@ from truerate.arrays import Ints
 from truerate.batches.base import added
 from truerate.data.distinct import numbered
 from truerate.data.files import dates, durations, numbers, versions
+from truerate.data.files.spellings import WEEKDAY
 from truerate.data.missing import BOUND_CELL, ERROR_CELL, MISSING_IN_FILES
 
 _SAMPLE = 200
 """How many values are tried first, so that a parser that does not fit fails cheaply."""
+_MAY_BE_TYPED = re.compile(
+    r"(?i)[\W\d]|inf|nan|err:|p[t\d]|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d"
+    rf"|{WEEKDAY}"
+)
+"""Matches the start of every number, date, duration and error cell, and spares words the rest."""
 
 Convention = Any
 """A decimal mark, or the order of a date's parts; None for a reading that needs neither."""
@@ -69,6 +75,8 @@ class TypeEvidence:
     bounds: int = 0
     """How many of these are like <15."""
     first_error: str | None = None
+    layouts: frozenset[str] = frozenset()
+    """The patterns of its dates; see `dates.layout`."""
 
     def __add__(self, other: "TypeEvidence") -> "TypeEvidence":
         conventions = [side.conventions for side in (self, other) if side.conventions is not None]
@@ -89,6 +97,7 @@ class TypeEvidence:
             self.errors + other.errors,
             self.bounds + other.bounds,
             self.first_error or other.first_error,
+            self.layouts | other.layouts,
         )
 
 
@@ -144,8 +153,7 @@ def missing_as_null(text: pl.Series) -> pl.Series:
 def _quick_readings(text: pl.Series) -> Readings:
     """The reading of plain numbers or ISO times, which need no cleaning; else nothing."""
     first = text.first(ignore_nulls=True)
-    # Of words, only inf and nan are numbers.
-    if not isinstance(first, str) or (first[:1].isalpha() and first[0] not in "iInN"):
+    if not isinstance(first, str) or not _MAY_BE_TYPED.match(first):
         return {}
     if (moments := dates.read_iso(text)) is not None:
         return {None: moments}
@@ -173,16 +181,17 @@ def _evidence(readings: Readings, text: pl.Series | None) -> TypeEvidence:
     """`text` is what the readings were parsed from; None if they came with their type."""
     first = next(iter(readings.values()))
     is_zoned = text is not None and first.dtype == pl.Struct
-    may_be_versions = text is not None and first.dtype.is_float()
-    return TypeEvidence(
+    evidence = TypeEvidence(
         {key: {pl.Datetime("us") if is_zoned else one.dtype} for key, one in readings.items()},
         None if None in readings else frozenset(readings),
         offsets=dates.offsets_in(first) if is_zoned else frozenset(),
         span=numbers.span(first) if first.dtype.is_numeric() else None,
-        version_candidates=(
-            versions.candidates(text) if may_be_versions and text is not None else frozenset()
-        ),
     )
+    if text is not None and first.dtype.is_float():
+        return replace(evidence, version_candidates=versions.candidates(text))
+    if text is not None and first.dtype in (pl.Date, pl.Datetime, pl.Struct):
+        return replace(evidence, layouts=frozenset([dates.layout(text)]))
+    return evidence
 
 
 def _readings(
@@ -224,9 +233,7 @@ def _parsed_around_errors(
     def rows(marked: pl.Series) -> int:
         return int((marked if position is None else marked.gather(position)).sum())
 
-    # Every number, date and duration has a digit, except inf.
-    first = str(text.first(ignore_nulls=True))
-    if not re.search(r"(?i)\d|^#|^err|inf", first):
+    if not _MAY_BE_TYPED.match(str(text.first(ignore_nulls=True))):
         return None
     errors = TypeEvidence()
     if (is_error := text.str.contains(f"{BOUND_CELL}|{ERROR_CELL}").fill_null(False)).any():

@@ -42,6 +42,13 @@ def readings(text: pl.Series, order: str | None) -> dict[str | None, pl.Series]:
     return {order: found[order]} if None in found and order in found else found
 
 
+def layout(text: pl.Series) -> str:
+    """The pattern of these dates. One file's column of dates has the same one throughout."""
+    first = str(text.first(ignore_nulls=True))
+    fitting = (one.pattern for one in DATES if re.match(_value_pattern(one), first))
+    return next(fitting, DATES[0].pattern)
+
+
 def are_dotted(text: pl.Series) -> bool:
     """Whether dates have dots between their parts, as where the day usually comes first."""
     return bool(re.match(rf"{WEEKDAY}?\d+\.", str(text.first(ignore_nulls=True))))

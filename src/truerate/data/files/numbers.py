@@ -81,7 +81,7 @@ def _holds_codes(text: pl.Series, numbers: pl.Series) -> bool:
     """Whether some value is an identifier, such as 01234 or a whole number too long for 64 bits."""
     if text.head(200).str.contains(CODE).any():
         return True
-    # A value that starts with 00 to 09 sorts between these two.
+    # A value that starts with 00 to 09 sorts between these two, which is faster than a pattern.
     if (below := text < "0:").any() and (below & (text >= "00")).any():
         return True
     if numbers.dtype == pl.Int64 or all(abs(end) < 2**63 for end in span(numbers) or ()):

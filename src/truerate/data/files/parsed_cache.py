@@ -46,6 +46,7 @@ class ParsedCache:
         self.files, self.options, self.wanted, self._as_text = files, options, wanted, as_text
         self.names: dict[str, None] = {}
         self.evidence: dict[str, TypeEvidence] = {}
+        self._layouts: dict[tuple[str, str], frozenset[str]] = {}
         self._pieces: list[_Piece] = []
         self._spill: Spill | None = None
         self._rows, self._size = 0, 0.0
@@ -176,6 +177,12 @@ class ParsedCache:
         self.evidence = added(
             self.evidence, {name: evidence for name, (_, evidence) in found.items()}
         )
+        for name, (_, evidence) in found.items():
+            layouts = self._layouts.get((file.name, name), frozenset()) | evidence.layouts
+            self._layouts[file.name, name] = layouts
+            # Files may write dates differently, but within one a mix is text, as it is in a chunk.
+            if len(layouts) > 1:
+                self.evidence[name] = replace(self.evidence[name], conventions=frozenset())
         self._pieces.append(
             _Piece(frame.height, {name: chunk for name, (chunk, _) in found.items()})
         )
