@@ -10,6 +10,10 @@ Files = Annotated[
 ]
 Format = Annotated[Literal["table", "json", "csv"], Option(help="How to print the result.")]
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write an offline report.")]
+Rows = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Also write the segments' rows, to a .csv or .parquet file."),
+]
 
 Failure = Annotated[
     str | None, Option(help='A yes/no column, or a SQL condition such as "status >= 500".')

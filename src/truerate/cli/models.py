@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import truerate as tr
 from truerate.cli import flags
+from truerate.cli.output import search_with_rows
 
 _METRICS = (
     "accuracy, recall, precision, specificity, npv, f1, mcc, auc, log_loss; bias, mae, rmse, std"
@@ -34,9 +35,10 @@ def weak_spots(
     unit: flags.Unit = None,
     lowest: flags.Lowest = False,
     distinct: flags.Distinct = True,
+    rows: flags.Rows = None,
 ) -> "tr.Segments":
     """Find the segments in which a model does worst."""
-    return tr.find_weak_spots(**locals())
+    return search_with_rows(tr.find_weak_spots, **locals())
 
 
 def metrics(

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
@@ -16,6 +16,7 @@ from truerate.progress import advance, watching
 from truerate.report.terminal import render
 
 if TYPE_CHECKING:
+    from truerate import Segments
     from truerate.results.base import Result
 
 _PIPED_WIDTH = 160
@@ -35,6 +36,23 @@ def answer(
         show(result, format)
         if report is not None:
             print(f"Report: {printable(report)}", file=sys.stderr)
+
+
+def search_with_rows(
+    search: Callable[..., "Segments"], rows: str | None, **given: Any
+) -> "Segments":
+    """Runs a search, and writes its segments' rows if `rows` names a file."""
+    if rows is None:
+        return search(**given)
+    from truerate.report.rows import rows_target
+    from truerate.report.view import counted
+
+    rows_target(rows)  # A bad name is refused before the search takes its time.
+    result = search(**given)
+    advance("Writing the rows", 0.9)
+    written = result.write_rows(given["data"], rows, where=given["where"])
+    print(f"Rows: {printable(rows)} ({counted(written, 'row')})", file=sys.stderr)
+    return result
 
 
 def escape_unencodable() -> None:

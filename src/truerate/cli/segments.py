@@ -2,6 +2,7 @@
 
 import truerate as tr
 from truerate.cli import flags
+from truerate.cli.output import search_with_rows
 
 
 def segments(
@@ -27,9 +28,10 @@ def segments(
     labelled: flags.Labelled = None,
     truth: flags.Truth = None,
     weight: flags.Weight = None,
+    rows: flags.Rows = None,
 ) -> "tr.Segments":
     """Find the segments of a table that really fail."""
-    return tr.find_segments(**locals())
+    return search_with_rows(tr.find_segments, **locals())
 
 
 def rates(

@@ -1,5 +1,7 @@
 """A frame as CSV that is safe to open in a spreadsheet or to print in a terminal."""
 
+import json
+
 import polars as pl
 
 from truerate.notes import printable
@@ -14,18 +16,35 @@ _CONTROLS = [
 """The characters that a terminal obeys, and those that reverse the direction of text."""
 
 
-def to_csv(frame: pl.DataFrame) -> str:
+def to_csv(frame: pl.DataFrame, header: bool = True) -> str:
     """Control characters are spelled out, and a formula gets a leading apostrophe."""
     texts = frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
     texts = texts.with_columns(
         pl.col(pl.List(pl.String), pl.List(pl.Null)).cast(pl.List(pl.String)).list.join("; ")
     )
     # The header is written as a row, since two names may be spelled out alike.
-    header = _inert(pl.Series(texts.columns, dtype=pl.String)).to_frame().transpose()
-    body = pl.DataFrame(
-        [_inert(column) if column.dtype == pl.String else column for column in texts]
+    names = _inert(pl.Series(texts.columns, dtype=pl.String)).to_frame().transpose()
+    cells = map(_flat, texts)
+    body = pl.DataFrame([_inert(cell) if cell.dtype == pl.String else cell for cell in cells])
+    return "".join(
+        part.write_csv(include_header=False) for part in ([names, body] if header else [body])
     )
-    return header.write_csv(include_header=False) + body.write_csv(include_header=False)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """The column as text if CSV has no form for its type: ISO 8601, hexadecimal or JSON."""
+    values = column.alias("value")
+    if column.dtype == pl.Duration:
+        values = values.dt.to_string("iso")
+    elif column.dtype == pl.Binary:
+        values = values.bin.encode("hex")
+    elif column.dtype.is_nested() or column.dtype == pl.Object:
+        texts = [
+            None if value is None else json.dumps(value, default=str, ensure_ascii=False)
+            for value in values.to_list()
+        ]
+        values = pl.Series(texts, dtype=pl.String)
+    return values.alias(column.name)
 
 
 def _inert(text: pl.Series) -> pl.Series:

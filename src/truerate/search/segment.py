@@ -2,27 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
-from truerate.arrays import Bools
 from truerate.counting.batch import Rule
-from truerate.data import sql
-from truerate.data.load import load
 from truerate.features.feature import Feature
 from truerate.features.phrases import Phrase
 from truerate.measures.estimate import Estimate
+from truerate.results.selection import Selection
 from truerate.search import listing
 from truerate.search.context import Finding, SearchContext
 from truerate.search.listing import Listed
-from truerate.threads.forks import fork_safe
 
 LEADING_KEYS = ("description", "sql", "rows", "value", "low", "high", "smoothed", "p_value")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Segment(Estimate):
+class Segment(Estimate, Selection):
     """Rows that stand out. The figures describe all the analysed rows that `sql` selects, and the
     interval allows for the segment's having been picked as extreme."""
 
@@ -32,20 +26,8 @@ class Segment(Estimate):
     p_value: float
     """Corrected for every segment that the search could have named."""
 
-    def mask(self, data: Any) -> Bools:
-        """For each row of `data`, which may be new data, whether it is in the segment."""
-        return rows_meeting(self.sql, data)
-
     def _keys(self) -> list[str]:
         return list(dict.fromkeys([*LEADING_KEYS, *super()._keys()]))
-
-
-@fork_safe
-def rows_meeting(condition: str, data: Any) -> Bools:
-    source = load(data)
-    columns = sql.condition_columns(source, condition, "segment")
-    batches = source.select(columns).batches(columns)
-    return np.concatenate(batches.sum(lambda table: [sql.holds(table, condition, "segment")]))
 
 
 def as_segment(context: SearchContext, listed: Listed) -> Segment:

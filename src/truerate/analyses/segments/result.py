@@ -1,5 +1,6 @@
 """The result of `find_segments` and `find_weak_spots`."""
 
+import os
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -11,11 +12,13 @@ from truerate.errors import listing
 from truerate.measures.estimate import Totals
 from truerate.measures.wording import Wording
 from truerate.report.page import Page
+from truerate.report.rows import write_rows
 from truerate.report.view import Intervals, Section, View, counted, p_value
 from truerate.results.base import Result, optional, row_notes, skipped_notes
 from truerate.results.definition import definition_words
 from truerate.search.explain import Explanation
 from truerate.search.segment import LEADING_KEYS, Segment
+from truerate.threads.forks import fork_safe
 
 _GIVEAWAYS = "Giveaways: each all but restates the outcome (a leak, or the whole cause)"
 _TYPES = {"description": pl.String, "sql": pl.String, "rows": pl.Int64, "failures": pl.Int64}
@@ -89,6 +92,18 @@ class Segments(Result):
             for segment in listed
         ]
         return pl.DataFrame(rows, infer_schema_length=None)
+
+    @fork_safe
+    def write_rows(
+        self, data: Any, path: str | os.PathLike[str], *, where: str | None = None
+    ) -> int:
+        """Write the rows of `data` in the segments and giveaways, and return how many there are.
+
+        `path` ends in .csv or .parquet. A first column, `segment`, has the description, and a row
+        is written once for each segment that it is in. Give the search's `where` again.
+        """
+        listed = [(found.description, found.sql) for found in (*self.segments, *self.giveaways)]
+        return write_rows(data, path, listed, where)
 
     def view(self) -> View:
         listed = {
