@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from truerate.data.files.json_layouts import records_of
 from truerate.data.files.lines import Skips, chunks, split_lines
 from truerate.data.files.logs import check_keys, share_matching
 from truerate.data.files.reading import Content, Reading
@@ -19,12 +20,18 @@ _MIN_LINES_FOR_POLARS = 500
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} deep, which is the limit"
 _MIN_OBJECT_SHARE = 0.2
 """The share of the first lines that must open an object. It is low, as logs mix in other lines."""
+_SURROGATES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<lone>ud[89a-f]..))", re.IGNORECASE)
+"""An escaped backslash, an escaped surrogate pair, or half of such a pair."""
+_PREAMBLE = r"(?:\s*(?://|#|```).*\n)*\s*"
+"""Lines of comment, or the opening of a Markdown code block, before a document."""
+_KEY_WITH_VALUE = r'[^\\:\s]"\s*:\s*[^n\s]'
+"""The end of a key whose value is not null."""
 
 
 def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
     """The rows in chunks; None if the text is not JSON, or the user gave a log pattern."""
     has_objects = share_matching(content.head, r'^\s*\{\s*["}]') > _MIN_OBJECT_SHARE
-    opens_as_json = re.match(r'\s*(\{\s*"|\[\s*[\[{\]])', content.start)
+    opens_as_json = re.match(_PREAMBLE + r'(\{\s*"|\[\s*[\[{\]])', content.start)
     if reading.options.pattern is None and (has_objects or opens_as_json):
         return _read_json(content.head, content.blocks(), reading.skips)
     return None
@@ -35,8 +42,11 @@ def _read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator
     records = [_record(line) is not None for line in head[:20]]
     if sum(records) <= max(len(records) / 2, 1):
         blocks = [text := "".join(blocks)]
+        # Blank lines take the preamble's place, so that an error names the file's line.
+        document = re.sub(f"^{_PREAMBLE}", lambda found: "\n" * found[0].count("\n"), text, count=1)
+        document = _whole_characters(document.rstrip().removesuffix("```"))
         try:
-            yield _frame(_records_of(json.loads(text)), len(text))
+            yield _frame(records_of(_decode(document)), len(text))
             return
         except RecursionError as error:
             raise InputError(_TOO_DEEP) from error
@@ -45,7 +55,23 @@ def _read_json(head: list[str], blocks: Iterable[str], skips: Skips) -> Iterator
         except ValueError as error:
             if not any(map(_record, text.split("\n", 20)[:20])):
                 raise InputError(f"it is not valid JSON: {error}") from error
-    yield from (_read_lines(text, skips) for text, _ in chunks(blocks))
+    yield from (_read_lines(_whole_characters(text), skips) for text, _ in chunks(blocks))
+
+
+def _whole_characters(text: str) -> str:
+    """Puts U+FFFD for half a surrogate pair, which a logger leaves when it cuts an emoji in two."""
+    return _SURROGATES.sub(lambda found: r"\ufffd" if found["lone"] else found[0], text)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """If an object repeats a key, its last value that is not null counts."""
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        record.update(pair for pair in pairs if pair[1] is not None)
+    return record
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object).decode
 
 
 def _read_lines(text: str, skips: Skips) -> pl.DataFrame:
@@ -62,7 +88,7 @@ def _read_lines(text: str, skips: Skips) -> pl.DataFrame:
 
 
 def _read_with_polars(text: str, lines: pl.Series) -> pl.DataFrame | None:
-    """The fast path. None unless every line is an object and no key changes its kind."""
+    """The fast path. None unless every line is an object and no key repeats or changes its kind."""
     if len(lines) < _MIN_LINES_FOR_POLARS or not lines.str.contains(r"^ *(\{|$)").all():
         return None
     # polars would crash on deep nesting, and fill the memory before it had counted the keys.
@@ -87,12 +113,24 @@ def _read_with_polars(text: str, lines: pl.Series) -> pl.DataFrame | None:
         frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError:
         return None
+    # polars keeps the first value of a repeated key, and so has fewer values than the text has.
+    if sum(map(_count_values, frame)) != lines.str.count_matches(_KEY_WITH_VALUE).sum():
+        return None
     columns = [leaf for column in frame for leaf in _leaves(column)]
     mixed = any(
         leaf.dtype == pl.String and leaf.alias("").str.starts_with("{").any() for leaf in columns
     )
     distinct_names = len({leaf.name for leaf in columns}) == len(columns)
     return pl.DataFrame(columns) if distinct_names and not mixed else None
+
+
+def _count_values(column: pl.Series) -> int:
+    """How many keys, at any depth, gave this column a value."""
+    count = column.count()
+    while column.dtype == pl.List:
+        column = column.explode()
+    fields = column.drop_nulls().struct.unnest() if column.dtype == pl.Struct else ()
+    return count + sum(map(_count_values, fields))
 
 
 def _keys(lines: pl.Series) -> pl.Series:
@@ -110,36 +148,12 @@ def _leaves(column: pl.Series) -> Iterator[pl.Series]:
 def _record(line: str) -> dict[str, Any] | None:
     """The line's JSON object; None if it holds anything else."""
     try:
-        record = json.loads(line)
+        record = _decode(line)
     except ValueError:
         return None
     except RecursionError as error:
         raise InputError(_TOO_DEEP) from error
     return record if isinstance(record, dict) else None
-
-
-def _records_of(document: Any) -> list[dict[str, Any]]:
-    """The rows of a document: a list of objects, an object with one such list, or an object of
-    columns.
-    """
-    if isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list) and value]
-        tables = [value for value in lists if isinstance(value[0], dict)]
-        columns = [value for value in document.values() if isinstance(value, dict) and "0" in value]
-        if columns and len(columns) == len(document):
-            # As pandas writes a frame: each column an object by row number.
-            document = [
-                {name: cells.get(row) for name, cells in document.items()} for row in columns[0]
-            ]
-        elif len(tables) == 1:
-            document = tables[0]
-        elif not tables and len(lists) == len(document) and len(set(map(len, lists))) == 1:
-            document = [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
-        elif not tables:
-            document = [document]
-    if not (isinstance(document, list) and all(isinstance(value, dict) for value in document)):
-        raise InputError("it must hold one list of objects, each of them a row")
-    return document
 
 
 def _flat(record: Any, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:

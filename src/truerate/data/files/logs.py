@@ -18,14 +18,23 @@ _CELLS_ALWAYS_ALLOWED = 20_000_000
 """A table of up to this many cells fits in memory, however sparse it is."""
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
-_AFTER_CLIENT = (
-    r" [^ ]+ (?P<user>[^ ]+) \[(?P<time>[^\]]+)\]"
-    rf' "(?P<request>{_QUOTED})" (?P<status>[0-9]{{3}}) (?P<bytes>[0-9]+|-)'
+_TIME = r" \[(?P<time>[^\[\]]+)\]"
+_RESPONSE = (
+    r" (?P<status>[0-9]{1,3}|-) (?P<bytes>[0-9]+|-)"
     rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: (?P<extra>.*))?$'
 )
 # A virtual host may come first, and the proxies that forwarded a request after its client.
-ACCESS = r"^(?:(?P<host>[^ ,]+) )?(?P<client>[^ ,]+)(?:, ?[^ ,]+)*" + _AFTER_CLIENT
-_PLAIN_ACCESS = r"^(?P<client>[^ ,]+)" + _AFTER_CLIENT
+_ORIGIN = r'^(?:(?P<host>[^ ,]+) )??"?(?P<client>[^ ,"]+)(?: ?, ?[^ ,]+)*"?'
+_ANY_REQUEST = rf'{_TIME} "(?P<request>.*?)"{_RESPONSE}'
+_ACCESS_PATTERNS = (
+    # The plain form never has to back up, which is several times faster.
+    rf'^(?P<client>[^ ,"]+) [^ ]+ (?P<user>[^ ]+){_TIME} "(?P<request>{_QUOTED})"{_RESPONSE}',
+    # After an identity of "-", which is all but universal, the user's name may hold spaces.
+    rf"{_ORIGIN} - (?P<user>-|(?:[^-]|-[^ ]).*?){_ANY_REQUEST}",
+    rf"{_ORIGIN} [^ ]+ (?P<user>[^ ]+){_ANY_REQUEST}",
+)
+"""The forms of an access log's line. The first that matches counts."""
+_ACCESS = "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in _ACCESS_PATTERNS)
 _PAIR = rf'[^\s="]+=(?:"{_QUOTED}"|[^\s"]*)'
 LOGFMT = rf'^\s*{_PAIR}(?:\s+(?:{_PAIR}|[^\s="]+))*\s+{_PAIR}(?:\s+[^\s="]+)*\s*$'
 _MIN_ACCESS_SHARE, _MIN_LOGFMT_SHARE = 0.2, 0.4
@@ -37,7 +46,7 @@ def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame] | None:
     texts = (text for text, _ in chunks(content.blocks()))
     if (pattern := reading.options.pattern) is not None:
         return (read_pattern(text, pattern, reading.skips) for text in texts)
-    if share_matching(content.head, ACCESS) > _MIN_ACCESS_SHARE:
+    if share_matching(content.head, _ACCESS) > _MIN_ACCESS_SHARE:
         return (read_access_log(text, reading.skips) for text in texts)
     if share_matching(content.head, LOGFMT) > _MIN_LOGFMT_SHARE:
         return (read_logfmt(text, reading.skips) for text in texts)
@@ -81,25 +90,31 @@ def _groups(lines: pl.Series, pattern: str, names: Iterable[str]) -> pl.DataFram
 def read_access_log(text: str, skips: Skips) -> pl.DataFrame:
     """The common and combined formats of nginx and Apache. Further fields go into `extra`."""
     lines = split_lines(text)
-    # The plain pattern never has to back up, which is several times faster.
-    frame = _groups(lines, _PLAIN_ACCESS, re.compile(_PLAIN_ACCESS).groupindex)
+    plain, *rarer = _ACCESS_PATTERNS
+    frame = _groups(lines, plain, re.compile(plain).groupindex)
     frame = frame.with_columns(host=pl.lit(None, pl.String))
-    if len(others := frame["time"].is_null().arg_true()):
-        found = _groups(lines.gather(others), ACCESS, frame.columns)
-        frame = pl.DataFrame([column.scatter(others, found[column.name]) for column in frame])
+    for pattern in rarer:
+        if len(others := frame["time"].is_null().arg_true()):
+            found = _groups(lines.gather(others), pattern, frame.columns)
+            frame = pl.DataFrame([column.scatter(others, found[column.name]) for column in frame])
     skips.unparsed(lines, frame["time"].is_not_null(), "access-log lines", text)
     frame = frame.drop_nulls("time")
     method, target = (pl.col("request").str.splitn(" ", 2).struct[at] for at in range(2))
+    # A malformed request, such as a TLS handshake on a plain port, has no method or path.
+    is_request = method.str.contains(r"^[A-Za-z][A-Za-z_-]*$")
+    frame = frame.with_columns(target=pl.when(is_request).then(target))
+    target = pl.col("target")
     protocol: Any = pl.when(target.str.tail(9).str.starts_with(" HTTP/")).then(target.str.tail(8))
     protocol = protocol.when(target.str.tail(7).str.starts_with(" HTTP/")).then(target.str.tail(6))
     path = target.str.strip_suffix((" " + protocol).fill_null(""))
     frame = frame.select(
         "time",
-        pl.col("host", "client", "user").replace("-", None),
+        pl.col("host", "client", "user").replace(["-", '""'], None),
         pl.when(target.is_not_null()).then(method).alias("method"),
         path.str.splitn("?", 2).struct[0].alias("path"),
         protocol.alias("protocol"),
-        "status",
+        # With its leading zeros, a status of 000 would make the column one of codes.
+        pl.col("status").cast(pl.Int64, strict=False).cast(pl.String),
         pl.col("bytes").replace("-", "0"),
         pl.col("referrer", "agent", "extra").replace("-", None),
     )
