@@ -61,7 +61,10 @@ class ColumnType:
         if self.epoch_unit:
             values = dates.from_epoch(values, self.epoch_unit)
         values = values.cast(self.dtype)
-        return values if chunk.position is None else values.gather(chunk.position)
+        if chunk.position is None:
+            return values
+        # polars gathers about four times faster by a series that already has its index type.
+        return values.gather(pl.Series(chunk.position.astype("uint32")))
 
 
 def is_code(name: str, categorical: Collection[str]) -> bool:
