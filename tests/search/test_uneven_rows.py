@@ -6,6 +6,7 @@ import pytest
 from helpers import jaccard, selected
 
 import truerate as tr
+from benchmarks import real_tables
 from benchmarks.uneven_tables import KINDS, RATE, SEGMENT
 
 
@@ -56,3 +57,9 @@ def test_a_numbered_day_is_a_time():
         days = table.with_columns(day=pl.col("time").dt.ordinal_day()).drop("time")
         alarms += tr.find_segments(days, **options).alarming
     assert alarms <= 1
+
+
+def test_a_high_season_is_no_wander():
+    hotels = real_tables.with_outcome("hotel_rates, over 200")
+    result = tr.find_segments(hotels, "failed")
+    assert result.covered_failures > 0.7 * result.failures

@@ -16,14 +16,16 @@ from truerate.counting.source import Inquiry, Request
 from truerate.features.feature import Spans
 from truerate.measures.screen import Screen
 from truerate.search.condition_shapes import best_shape
-from truerate.search.context import Proposal, SearchContext, best
+from truerate.search.context import Barred, Proposal, SearchContext, best
 from truerate.stats.clusters import contrast_effect
 
 MAX_STEPS = 6
 """A limit on time: each step is one or two passes over the data, shared by all seeds."""
 
 
-def refine(context: SearchContext, seed: Proposal, broad: bool) -> Inquiry[Proposal]:
+def refine(
+    context: SearchContext, seed: Proposal, broad: bool, barred: Barred = ()
+) -> Inquiry[Proposal]:
     """The seed at its best. An empty rule means that no condition held up.
 
     A `broad` refinement seeks the most evidence; otherwise the seed's high rate is kept too.
@@ -34,11 +36,11 @@ def refine(context: SearchContext, seed: Proposal, broad: bool) -> Inquiry[Propo
     # by as much log-likelihood as its penalty.
     tolerance = math.inf if broad else context.penalties.of(rule)
     seen = {rule}
-    spent: set[int] = set()
+    barred = list(barred)
     for _ in range(MAX_STEPS):
-        changed = yield from _reshaped(context, Proposal(rule, screen), anchors, tolerance, spent)
+        changed = yield from _reshaped(context, Proposal(rule, screen), anchors, tolerance, barred)
         if changed in seen and len(changed) == len(rule):
-            changed = yield from _regrown(context, Proposal(rule, screen), broad, spent)
+            changed = yield from _regrown(context, Proposal(rule, screen), broad, barred)
             if changed in seen:
                 break
             anchors |= dict(set(changed) - set(rule))
@@ -53,14 +55,14 @@ def _reshaped(
     proposal: Proposal,
     anchors: dict[int, Spans],
     tolerance: float,
-    spent: set[int],
+    barred: list[tuple[Screen, set[int]]],
 ) -> Inquiry[Rule]:
     """The rule with each condition in its best shape, or else without one that adds too little.
 
     `anchors` holds each feature's condition as it was first proposed. A condition may take in
     rows that fail less than its anchor's by a log-likelihood ratio of at most `tolerance`. A
     feature whose condition adds no more than the variation between rows or periods is added to
-    `spent`.
+    `barred`.
     """
     rule, screen = proposal
     parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
@@ -97,7 +99,8 @@ def _reshaped(
             effects.append(context.measure.variation.contrast_effect(sums[-1], sums[at], screen))
         if (extra := max(effects, default=1.0)) > 1:
             score = (score + penalties.of(spans)) / extra - penalties.of(spans)
-            spent |= {feature} if score < context.needed(len(rule), len(rule) - 1) else set()
+            if score < context.needed(len(rule), len(rule) - 1):
+                barred.append((screen, {feature}))
         shapes.append((spans, score))
     weakest = min(range(len(rule)), key=lambda at: shapes[at][1])
     if shapes[weakest][1] < context.needed(len(rule), len(rule) - 1):
@@ -106,7 +109,7 @@ def _reshaped(
 
 
 def _regrown(
-    context: SearchContext, proposal: Proposal, broad: bool, spent: set[int]
+    context: SearchContext, proposal: Proposal, broad: bool, barred: list[tuple[Screen, set[int]]]
 ) -> Inquiry[Rule]:
     """A much shorter rule that is as good, or a longer one that is better, or the rule itself."""
     rule, screen = proposal
@@ -121,7 +124,7 @@ def _regrown(
     if (ancestor := _as_good(context, rule, screen, totals)) is not None:
         return ancestor
     return (
-        _extended(context, rule, screen, totals[rule], answers[-1], broad, spent)
+        _extended(context, rule, screen, totals[rule], answers[-1], broad, barred)
         if extensible
         else rule
     )
@@ -149,11 +152,10 @@ def _extended(
     sums: Floats,
     counts: Floats,
     broad: bool,
-    spent: set[int],
+    barred: list[tuple[Screen, set[int]]],
 ) -> Rule:
     """The rule with one more condition, if any raises its lift or its evidence."""
     severe, likely = context.scan(context.candidates.coarse, rule, counts, screen)
-    barred = [(screen, {feature}) for feature in spent]
     lift = screen.lift(*screen.pair(sums))
     evidence = context.evidence(sums, Proposal(rule, screen))
     better = (

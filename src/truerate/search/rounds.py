@@ -92,7 +92,7 @@ def search(unclaimed: UnclaimedRows, top: int, by_excess: bool, quick: bool) -> 
             [scanned for scanned in likely if scanned.depth == depth] for depth in sorted(depths)
         )
         rivals = [rival for scans in by_depth for rival in _likely(scans, _RIVALS, admit, barred)]
-        accepted = _round(unclaimed.context, seeds, rivals, broad)
+        accepted = _round(unclaimed.context, seeds, rivals, broad, barred)
         context = unclaimed.context
         if not accepted:
             # Where rows are alike in units or periods, luck there may have crowded out real seeds.
@@ -136,7 +136,7 @@ def _beaten(offered: Sequence[Scored], held: Sequence[Finding], by: str, wanted:
 
 
 def _round(
-    context: SearchContext, seeds: list[Scored], rivals: list[Scored], broad: bool
+    context: SearchContext, seeds: list[Scored], rivals: list[Scored], broad: bool, barred: Barred
 ) -> list[Finding]:
     """Refine the distinct seeds, and give the results that are distinct and significant."""
     if not seeds:
@@ -156,7 +156,7 @@ def _round(
         :_PLAIN_SEEDS
     ]
     chosen = dict.fromkeys(seed for _, seed, _ in picks)
-    refined = in_step(context.source, [refine(context, seed, broad) for seed in chosen])
+    refined = in_step(context.source, [refine(context, seed, broad, barred) for seed in chosen])
     if not (shapes := [shape for shape in dict.fromkeys(refined) if shape.rule]):
         return []
     pieces = context.pieces(shapes)

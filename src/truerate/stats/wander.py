@@ -6,6 +6,7 @@ period, as a first-order autoregression, and the length at which the comparison 
 counts.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ _FEWEST_PERIODS = 10
 _CAP = 3.0
 """Residuals count for at most this many standard deviations, so that a storm is not wander."""
 _MOST_CORRELATION = 0.95
+_MOST_WANDER = 0.5
+"""The variance of the log-odds between periods up to which they wander: a standard deviation that
+doubles the odds. What goes beyond, such as a high season, is a finding."""
 _SIGNIFICANT, _LIKELY = 0.02, 0.25
 """The p-values at which a table wanders, and at which wander is still left beside a segment of
 it."""
@@ -39,11 +43,21 @@ def wander_effect(inside: Pair, pool: Pair, trials: float, skewed: bool) -> floa
     tail.
     """
     failures, rows, all_failures, all_rows = (float(part.sum()) for part in (*inside, *pool))
-    effects = [1.0]
+    effects, rate = [1.0], all_failures / all_rows
     for sides in _periods([inside, (pool[0] - inside[0], pool[1] - inside[1])], trials):
         if fitted := _fit(sides, trials, _LIKELY):
-            variation = _variation(sides[:, 1], fitted)._replace(skewed=skewed)
-            effects.append(variation.effect(failures, rows, all_failures / all_rows, all_rows))
+            # No wander is larger than the bound, however little is known of its size.
+            bound = fitted._replace(
+                likeness=_MOST_WANDER * rate * (1 - rate) * trials, freedom=math.inf
+            )
+            effects.append(
+                min(
+                    _variation(sides[:, 1], wander)
+                    ._replace(skewed=skewed)
+                    .effect(failures, rows, rate, all_rows)
+                    for wander in (fitted, bound)
+                )
+            )
     return max(effects)
 
 
