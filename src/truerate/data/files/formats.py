@@ -35,13 +35,13 @@ FORMATS: tuple[Format, ...] = (
 def read_frames(reading: Reading) -> Iterator[pl.DataFrame]:
     """Yields the file's rows in chunks, and fills in `reading` on the way."""
     with reading.file.opened() as stream:
-        yield from _frames(Content(stream), reading)
+        yield from _frames(Content(stream, reading), reading)
 
 
 def read_header(reading: Reading) -> list[str] | None:
     """The header's cells, if the format can tell them without reading the rows."""
     with reading.file.opened() as stream:
-        _frames(Content(stream), reading)
+        _frames(Content(stream, reading), reading)
     return reading.header
 
 

@@ -54,8 +54,8 @@ class Options:
         for name, word in (("separator", "tab"), ("quote", "none")):
             mark = getattr(self, name)
             is_character = isinstance(mark, str) and len(mark) == 1 and mark.isascii()
-            if mark not in (None, word) and (not is_character or mark in "\r\n"):
-                raise InputError(f'{name} must be one ASCII character or "{word}", not {mark!r}')
+            if mark not in (None, word) and (not is_character or mark in "\r\n" or mark.isalnum()):
+                raise InputError(f'{name} must be one ASCII sign or "{word}", not {mark!r}')
         if self.separator == (self.quote or '"'):
             raise InputError(f"separator and quote must differ, but both are {self.separator!r}")
         row = self.header_row

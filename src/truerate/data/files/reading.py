@@ -30,9 +30,9 @@ class Reading:
 class Content:
     """An open file. Binary formats read `stream`; text formats use the other members."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], reading: Reading) -> None:
         self.stream = stream
-        self._blocks = text_blocks(stream)
+        self._blocks = text_blocks(stream, reading.options.encoding, reading.skips)
 
     @cached_property
     def start(self) -> str:

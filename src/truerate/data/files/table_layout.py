@@ -4,11 +4,13 @@ data.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import accumulate
 
 import polars as pl
 
 from truerate.data.files.lines import Skips
+from truerate.data.files.totals import without_totals
 from truerate.data.source import check_width
 from truerate.data.table import unnamed
 from truerate.errors import InputError, listing
@@ -16,45 +18,125 @@ from truerate.errors import InputError, listing
 HEAD = 200
 """The rows in which the header is sought."""
 
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|totale?|totaal", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
 _DATA = re.compile(r"[-+]?[\d.,]*\d|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*")
 
 Row = Sequence[str]
 
 
-def header_place(rows: Sequence[Row]) -> int:
-    """The index of the header: the first row that spans the table. The rows above it are titles."""
-    filled = [[at for at, cell in enumerate(row) if cell.strip()] for row in rows]
+def find_header(
+    rows: Sequence[Row], given: int | None, skips: Skips, merged: Collection[int] = ()
+) -> tuple[list[str], int]:
+    """The header's cells, and the number of rows above the data. Titles are noted in `skips`.
+
+    `given` is the header's index, if the user named it. `merged` are the indexes of the rows in
+    which groups of columns have one merged cell.
+    """
+    rows = [[cell.strip() for cell in row] for row in rows]
+    if given is not None and not any(map(any, rows[given : given + 1])):
+        raise InputError("the row that --header-row names is empty")
+    top = bottom = _header_place(rows) if given is None else given
+    if _is_group_row(rows, top, top in merged):
+        bottom += 1
+    elif given is None and top and _is_group_row(rows, top - 1, top - 1 in merged):
+        top -= 1
+    header = list(rows[bottom])
+    if top < bottom:
+        pairs = zip(rows[top], header, strict=True)
+        groups = accumulate(
+            pairs, lambda last, now: (now[0] or (last[0] if all(last) and now[1] else ""), now[1])
+        )
+        header = [" ".join(dict.fromkeys(filter(None, pair))) for pair in groups]
+    body = [row for row in rows[bottom + 1 :] if any(row)]
+    # R writes no name for the column of row names, which are all different.
+    has_row_names = all(len(row) == len(header) + 1 for row in body) and any(
+        row[-1] for row in body
+    )
+    if has_row_names and len({row[0] for row in body}) == len(body):
+        header.insert(0, "")
+    _check_names(header, bottom + 1 if given is None else None)
+    if titles := [row for row in rows[:top] if any(row)]:
+        first = " ".join(titles[0]).strip()[:60]
+        skips.said.append(f"skipped {len(titles)} title line(s) above the header, from {first!r}.")
+    return header, bottom + 1
+
+
+def _header_place(rows: Sequence[Row]) -> int:
+    """The index of the first row that spans the table, or of the names above it if it is data."""
+    filled = [[at for at, cell in enumerate(row) if cell] for row in rows]
     if not any(filled):
         raise InputError("it is empty")
     widest = max(filled, key=len)
-    length = Counter(
-        len(row) for row, columns in zip(rows, filled, strict=True) if columns
-    ).most_common(1)[0][0]
-    for place, (row, columns) in enumerate(zip(rows, filled, strict=True)):
+    length = Counter(len(row) for row in rows if any(row)).most_common(1)[0][0]
+    spanning = (
+        place
+        for place, (row, columns) in enumerate(zip(rows, filled, strict=True))
         # A frame's index is saved under an empty name.
-        spans = len(columns) > len(widest) / 2 or (columns and columns == widest[1:])
-        if (
-            spans
-            and not _is_remark(rows, filled, place)
-            and (columns[-1] >= widest[-1] or (len(row) == length and len(columns) > 2))
-        ):
-            return place
-    return filled.index(widest)
+        if (len(columns) > len(widest) / 2 or (columns and columns == widest[1:]))
+        and (columns[-1] >= widest[-1] or (len(row) == length and len(columns) > 2))
+        and not _is_remark(rows, place)
+    )
+    place = next(spanning, filled.index(widest))
+    above = rows[place - 1] if place else []
+    if any(above) and length - len(above) in (0, 1):
+        if _is_data(rows, place):
+            return place - 1
+        if len(above) == length - 1 > 1 and all(above) and not _has_numbers(rows[place + 1 :]):
+            raise InputError(
+                f"either line {place} or line {place + 1} could be the header; say --header-row"
+            )
+    return place
 
 
-def _is_remark(rows: Sequence[Row], filled: list[list[int]], place: int) -> bool:
-    """A comment, or a title set off by an empty row from words that stand above numbers."""
-    if rows[place][0].startswith("# "):
+def _has_numbers(rows: Sequence[Row]) -> bool:
+    return any(_DATA.fullmatch(cell) for row in rows for cell in row)
+
+
+def _is_data(rows: Sequence[Row], place: int) -> bool:
+    """Whether the row has a number other than a year, or a value that recurs in its column."""
+    row = rows[place]
+    # A repeated header shares all its cells.
+    below = [other for other in rows[place + 1 :] if other != row]
+    return _has_numbers([[cell for cell in row if not _YEAR.fullmatch(cell)]]) or any(
+        cell and cell == same for other in below for cell, same in zip(row, other, strict=False)
+    )
+
+
+def _is_remark(rows: Sequence[Row], place: int) -> bool:
+    """A comment, or a title set off by an empty row, above another row of names."""
+    below = [at for at in range(place + 1, len(rows)) if any(rows[at])][:2]
+    if not below:
+        return False
+    first = rows[below[0]]
+    is_header = not _is_data(rows, below[0]) and _has_numbers([rows[at] for at in below[1:]])
+    if rows[place][0].startswith("#"):
+        is_comment = rows[place][0].startswith("# ")
+        return is_header or (
+            is_comment and (first[0].startswith("#") or len(first) != len(rows[place]))
+        )
+    return is_header and below[0] > place + 1 and len(first) >= len(rows[place])
+
+
+def _is_group_row(rows: Sequence[Row], place: int, is_merged: bool) -> bool:
+    """Whether the row names groups of the columns that the next row names."""
+    if place + 2 >= len(rows) or len(rows[place]) != len(rows[place + 1]):
+        return False
+    upper, lower = rows[place], rows[place + 1]
+    groups, names = ([cell for cell in row if cell] for row in (upper, lower))
+    if not any(upper[1:]) or len(names) < 2 or _is_data(rows, place + 1):
+        return False
+    if is_merged:
         return True
-    below = [rows[at] for at in range(place + 1, len(rows)) if filled[at]][:2]
-    numeric = [any(_DATA.fullmatch(cell.strip()) for cell in row) for row in below]
-    return numeric == [False, True] and not filled[place + 1] and len(below[0]) >= len(rows[place])
+    spreads = len(set(groups)) < len(groups) or any(
+        name and not group for group, name in zip(upper[1:], lower[1:], strict=True)
+    )
+    needs_groups = len(set(names)) < len(names) or bool(upper[0] and not lower[0])
+    return spreads and needs_groups and _has_numbers(rows[place + 2 : place + 4])
 
 
-def column_names(header: Row, line: int) -> list[str]:
-    check_width(len(header), "it")
-    names = [cell.strip() for cell in header]
+def _check_names(names: Row, guessed_line: int | None) -> None:
+    """Refuses repeated names, and a header that looks like data unless the user chose it."""
+    check_width(len(names), "it")
     if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
         raise InputError(f"several columns are named {listing(repeated)}; rename or delete one")
     like_data = [name for name in names if _DATA.fullmatch(name)]
@@ -63,31 +145,34 @@ def column_names(header: Row, line: int) -> list[str]:
         and len(like_data) > 1
         and (int(like_data[-1]) - int(like_data[0]) == len(like_data) - 1)
     )
-    if (
-        len(like_data) >= len(names) / 3
-        and not counting
-        and not all(re.fullmatch(r"(19|20)\d\d", name) for name in like_data)
-    ):
+    is_data = len(like_data) >= len(names) / 3 and not all(map(_YEAR.fullmatch, like_data))
+    if guessed_line and is_data and not counting:
         raise InputError(
-            f"line {line} looks like data, not a header ({listing(names, 4)}); add a line of column"
-            " names, or for a log, give --pattern"
+            f"line {guessed_line} looks like data, not a header ({listing(names, 4)}); add a line"
+            " of column names, say --header-row, or for a log, give --pattern"
         )
-    return [name or f"column_{place}" for place, name in enumerate(names, 1)]
 
 
-def note_titles(titles: Sequence[Row], skips: Skips) -> None:
-    if said := [row for row in titles if any(cell.strip() for cell in row)]:
-        first = " ".join(said[0]).strip()[:60]
-        skips.said.append(f"skipped {len(said)} title line(s) above the header, from {first!r}.")
+def column_names(header: Row) -> list[str]:
+    """The header's cells, with a name made up for each blank one."""
+    names = list(header)
+    for place in (at for at, name in enumerate(header) if not name):
+        name = f"column_{place + 1}"
+        while name in names:
+            name += "_"
+        names[place] = name
+    return names
 
 
-def tidied(frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips) -> pl.DataFrame:
-    """Drops empty rows, repeated headers and a row of totals, and notes them in `skips`.
+def tidied(
+    frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips, is_last: bool = True
+) -> pl.DataFrame:
+    """Names the columns, drops empty rows, repeated headers and totals, and notes them in `skips`.
 
     Columns with neither a name nor a value are dropped too.
     """
-    empty = _rows_like(frame, [""] * frame.width)
-    headers = _rows_like(frame, [cell.strip() for cell in header])
+    frame.columns = column_names(header)
+    empty, headers = _rows_like(frame, [""] * frame.width), _rows_like(frame, header)
     skips.rows.update(
         {"empty row(s)": int(empty.sum()), "repeated header line(s)": int(headers.sum())}
     )
@@ -96,10 +181,10 @@ def tidied(frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips) -
         [
             column
             for column, name in zip(frame, header, strict=True)
-            if name.strip() or (unnamed(column).str.strip_chars() != "").any()
+            if name or (unnamed(column).str.strip_chars() != "").any()
         ]
     )
-    return _without_totals(frame, totals, skips) if frame.height > 2 and totals != "keep" else frame
+    return without_totals(frame, totals, skips, is_last)
 
 
 def _rows_like(frame: pl.DataFrame, cells: Row) -> pl.Series:
@@ -113,17 +198,3 @@ def _rows_like(frame: pl.DataFrame, cells: Row) -> pl.Series:
         if (places := places.filter(values.str.strip_chars().fill_null("") == cell)).is_empty():
             break
     return pl.repeat(False, frame.height, eager=True).scatter(places, True)
-
-
-def _without_totals(frame: pl.DataFrame, totals: str | None, skips: Skips) -> pl.DataFrame:
-    cells = [(column, (column[-1] or "").strip(" :")) for column in frame]
-    column, label = next(((candidate, cell) for candidate, cell in cells if cell), cells[0])
-    if not _TOTAL.fullmatch(label) or (unnamed(column) == column[-1]).sum() > 1:
-        return frame
-    if totals is None:
-        raise InputError(
-            f'its last row, with "{label}" in column "{column.name}", looks like a row of totals;'
-            " say --totals drop or --totals keep"
-        )
-    skips.said.append("dropped the row of totals.")
-    return frame.head(-1)
