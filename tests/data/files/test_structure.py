@@ -108,6 +108,12 @@ def test_headers(read, header, names):
     assert (table.columns, table.height) == (names.split("|"), 6)
 
 
+def test_a_row_of_units_in_a_short_table(read):
+    with pytest.raises(tr.InputError, match="row of units"):
+        read("k,cost\n,$\na,1\nb,2\nc,3\n")
+    assert read("k,cost\n,NA\na,1\nb,2\nc,3\n").height == 4
+
+
 def test_merged_group_names(read):
     book = workbook("k,X,,Y,\n,a,b,c,d\ns,1,2,3,4\nt,1,2,3,4", "A1:A2", "B1:C1", "D1:E1")
     assert read(book).columns == ["k", "X a", "X b", "Y c", "Y d"]

@@ -11,6 +11,7 @@ import polars as pl
 
 from truerate.data.files.lines import Skips
 from truerate.data.files.totals import without_totals
+from truerate.data.missing import MISSING_IN_FILES
 from truerate.data.source import check_width
 from truerate.data.table import unnamed
 from truerate.errors import InputError, listing
@@ -55,6 +56,11 @@ def find_header(
     if has_row_names and len({row[0] for row in body}) == len(body):
         header.insert(0, "")
     _check_names(header, bottom + 1 if given is None else None)
+    if _is_units_row(body):
+        raise InputError(
+            f"the first row below the header has only text ({listing([*filter(None, body[0])])})"
+            " where the others have numbers; if it is a row of units, delete it"
+        )
     if titles := [row for row in rows[:top] if any(row)]:
         first = " ".join(titles[0]).strip()[:60]
         skips.said.append(f"skipped {len(titles)} title line(s) above the header, from {first!r}.")
@@ -132,6 +138,16 @@ def _is_group_row(rows: Sequence[Row], place: int, is_merged: bool) -> bool:
     )
     needs_groups = len(set(names)) < len(names) or bool(upper[0] and not lower[0])
     return spreads and needs_groups and _has_numbers(rows[place + 2 : place + 4])
+
+
+def _is_units_row(body: Sequence[Row]) -> bool:
+    """Whether the first row is blank but for text above columns of numbers."""
+    if len(body) < 4 or all(body[0]) or _has_numbers(body[:1]):
+        return False
+    columns = [column for column in zip(*body, strict=False) if column[0]]
+    return any(column[0].lower() not in MISSING_IN_FILES for column in columns) and all(
+        _DATA.fullmatch(cell) for column in columns for cell in column[1:]
+    )
 
 
 def _check_names(names: Row, guessed_line: int | None) -> None:

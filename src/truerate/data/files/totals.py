@@ -1,5 +1,7 @@
 """Finds the rows of totals and subtotals in a table of text."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -44,7 +46,7 @@ def without_totals(
 
 
 def _is_label(cell: str | None) -> bool:
-    return bool(pl.Series([cell or ""]).str.contains(_LABEL)[0])
+    return bool(re.fullmatch(f"(?i){_WORD}|{_CERTAIN}", (cell or "").strip(" :*")))
 
 
 def _filled(row: tuple[str | None, ...]) -> int:
