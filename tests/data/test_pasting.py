@@ -50,14 +50,13 @@ ROWS = np.arange(400)
 
 
 def searched(path, values, names=("other", "x"), **options):
-    """The sql of the segment, as the search gives it and as it is after the check on the file."""
+    """Writes the file, and gives the sql of its worst segment."""
     with path.open("w", newline="") as file:
         rows = [[row, "k", values[row % 4], int(row % 4 == 0 and row % 5 > 1)] for row in ROWS]
         csv.writer(file).writerows([["row", *names, "failed"], *rows])
     data = tr.scan(path, **options)
     result = tr.find_segments(data, "failed")
-    plain = unguarded((result.segments or result.giveaways)[0].sql)
-    return plain, guarded(data, [str(path)], [plain])[0]
+    return (result.segments or result.giveaways)[0].sql
 
 
 def pasted(path, condition):
@@ -74,9 +73,9 @@ def pasted(path, condition):
 @pytest.mark.parametrize("kind", KINDS)
 def test_sql_gives_the_rows_or_an_error_on_the_file_and_the_rows_as_read(tmp_path, kind):
     path, options, expected = tmp_path / "t.csv", OPTIONS.get(kind, {}), list(ROWS[::4])
-    plain, condition = searched(path, KINDS[kind], NAMES.get(kind, ("other", "x")), **options)
+    condition = searched(path, KINDS[kind], NAMES.get(kind, ("other", "x")), **options)
     assert pasted(path, condition) in (expected, "error")
-    assert unguarded(condition) == plain
+    assert "error(" not in unguarded(condition)
     table = tr.read(path, **options)
     assert list(ROWS[rows_meeting(condition, table)]) == expected
     assert tr.find_segments(table, "failed", where=condition).rows == len(expected)
@@ -90,7 +89,7 @@ def test_sql_gives_the_rows_or_an_error_on_the_file_and_the_rows_as_read(tmp_pat
 )
 def test_ordinary_columns_keep_plain_sql(tmp_path, values, expected):
     path = tmp_path / "odd [name].csv"
-    assert searched(path, values)[1] == expected
+    assert searched(path, values) == expected
 
 
 def test_a_condition_that_raises_does_not_hide_one_that_is_wrong(tmp_path):

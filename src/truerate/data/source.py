@@ -19,6 +19,9 @@ MAX_COLUMNS = 5000
 class Data(Named, ABC):
     """A table with named columns, whose rows are read in batches."""
 
+    paths: tuple[str, ...] = ()
+    """The files that it is read from, if any."""
+
     def select(self, columns: Iterable[str]) -> "Data":
         """The same data, ready for passes over some of these columns."""
         return self

@@ -8,6 +8,7 @@ from truerate.analyses.segments.result import Segments
 from truerate.analyses.segments.watched import watched_labels
 from truerate.analyses.shares.flags import Checked, read_checked
 from truerate.data.load import load
+from truerate.data.pasting import guarded
 from truerate.data.table import Names
 from truerate.errors import (
     check_fraction,
@@ -200,6 +201,8 @@ def _search(
 ) -> Segments:
     """`targeted` says that the rows have a bar to clear even with no baseline."""
     found = run(observed, measure, options, adds)
+    plain = [segment.sql for segment in (*found.segments, *found.giveaways)]
+    safe = dict(zip(plain, guarded(observed.data, observed.data.paths, plain), strict=True))
     covered = measure.add_up(0 * measure.totals if found.covered is None else found.covered)
     return Segments(
         measure=measure.name,
@@ -211,8 +214,8 @@ def _search(
         else None,
         overall_without_giveaways=found.remainder,
         strength=measure.strength,
-        segments=found.segments,
-        giveaways=found.giveaways,
+        segments=[replace(one, sql=safe[one.sql]) for one in found.segments],
+        giveaways=[replace(one, sql=safe[one.sql]) for one in found.giveaways],
         skipped=found.skipped,
         found=found.found,
         more=found.more,

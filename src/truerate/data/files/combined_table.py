@@ -107,6 +107,7 @@ class Files(Stream):
         for part, spelling in self._parts:
             check_names((first.name, first.names), (part.name, spelling))
         self.names = tuple(first.names)
+        self.paths = tuple(file.name for file in files)
         self._codes = self.resolve_all(options.categorical, "categorical")
 
     def __repr__(self) -> str:
