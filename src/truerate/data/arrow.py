@@ -44,6 +44,8 @@ _JAVA_ZONES = {
     "Z": "UTC",
 }
 """The short names that Spark takes for a session's zone, as java.time.ZoneId defines them."""
+_DECIMAL128_DIGITS = 38
+"""The most digits in a decimal of polars."""
 _OFFSET = re.compile(r"(?:UTC?|GMT)?([+-])(\d\d?)(?::?(\d\d))?(?::?\d\d)?")
 
 
@@ -72,16 +74,43 @@ def _renamed_zone(dtype: Any) -> str | None:
     return _JAVA_ZONES.get(zone) if minutes is None else zone_at(minutes)
 
 
+def _without_decimal256(dtype: Any) -> Any:
+    """The Arrow type with each 256-bit decimal as a 128-bit one if it fits, or else as a float."""
+    import pyarrow as pa
+
+    def narrowed(field: Any) -> Any:
+        return field.with_type(_without_decimal256(field.type))
+
+    if "decimal256" not in str(dtype):
+        return dtype
+    if pa.types.is_decimal256(dtype):
+        fits = dtype.precision <= _DECIMAL128_DIGITS
+        return pa.decimal128(dtype.precision, dtype.scale) if fits else pa.float64()
+    if pa.types.is_struct(dtype):
+        return pa.struct(map(narrowed, dtype))
+    if pa.types.is_map(dtype):
+        return pa.map_(narrowed(dtype.key_field), narrowed(dtype.item_field))
+    if pa.types.is_dictionary(dtype):
+        return _without_decimal256(dtype.value_type)
+    return pa.large_list(narrowed(dtype.value_field))
+
+
 def polars_reads_as_it_is(dtype: Any) -> bool:
     """Whether polars converts this Arrow type correctly without `from_arrow`."""
     return not (
-        _renamed_zone(dtype) or hasattr(dtype, "extension_name") or hasattr(dtype, "ordered")
+        _renamed_zone(dtype)
+        or hasattr(dtype, "extension_name")
+        or hasattr(dtype, "ordered")
+        or _without_decimal256(dtype) != dtype
     )
 
 
 def from_arrow(column: Any) -> pl.Series:
+    """An Arrow column as a polars series, with its 256-bit decimals in a type that polars has."""
     import pyarrow as pa
 
+    if (narrowed := _without_decimal256(column.type)) != column.type:
+        column = column.cast(narrowed)
     if zone := _renamed_zone(column.type):
         column = column.cast(pa.timestamp(column.type.unit, zone))
     if getattr(column.type, "extension_name", "") == "arrow.uuid":

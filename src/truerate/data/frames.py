@@ -12,9 +12,6 @@ from truerate.data.arrow import from_arrow
 from truerate.data.table import Table
 from truerate.errors import InputError, first_line, listing
 
-_DECIMAL128_DIGITS = 38
-"""The most digits in a decimal of polars."""
-
 
 def as_series(values: Any, argument: str) -> pl.Series:
     """A list, an array or any library's column as a polars series, by position."""
@@ -27,33 +24,6 @@ def as_series(values: Any, argument: str) -> pl.Series:
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{argument} must hold one value a row: {first_line(error)}") from error
     return series
-
-
-def arrow_series(column: Any) -> pl.Series:
-    """An Arrow column as a polars series, with its 256-bit decimals in a type that polars has."""
-    dtype = without_decimal256(column.type)
-    return from_arrow(column if dtype == column.type else column.cast(dtype))
-
-
-def without_decimal256(dtype: Any) -> Any:
-    """The Arrow type with each 256-bit decimal as a 128-bit one if it fits, or else as a float."""
-    import pyarrow as pa
-
-    def narrowed(field: Any) -> Any:
-        return field.with_type(without_decimal256(field.type))
-
-    if "decimal256" not in str(dtype):
-        return dtype
-    if pa.types.is_decimal256(dtype):
-        fits = dtype.precision <= _DECIMAL128_DIGITS
-        return pa.decimal128(dtype.precision, dtype.scale) if fits else pa.float64()
-    if pa.types.is_struct(dtype):
-        return pa.struct(map(narrowed, dtype))
-    if pa.types.is_map(dtype):
-        return pa.map_(narrowed(dtype.key_field), narrowed(dtype.item_field))
-    if pa.types.is_dictionary(dtype):
-        return without_decimal256(dtype.value_type)
-    return pa.large_list(narrowed(dtype.value_field))
 
 
 def check_same_order(values: Any, frame: Any, argument: str) -> None:
@@ -91,7 +61,7 @@ def as_table(data: Any, argument: str) -> Table:
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
         at = positions(data.column_names)
         return Table(
-            tuple(at), len(data), lambda name: arrow_series(data.column(name)).alias(name), data
+            tuple(at), len(data), lambda name: from_arrow(data.column(name)).alias(name), data
         )
     if isinstance(data, Mapping):
         columns = [as_series(values, str(name)) for name, values in data.items()]
@@ -138,10 +108,10 @@ def _from_pandas(column: Any) -> pl.Series:
     elif column.dtype == object and (shared := _shared_objects(column)) is not None:
         return shared
     try:
-        return arrow_series(pa.array(column, from_pandas=True))
+        return from_arrow(pa.array(column, from_pandas=True))
     except (pa.ArrowException, OverflowError):
         # Python objects of mixed types can only be told apart by how they print.
-        return arrow_series(pa.array(column.astype("string")))
+        return from_arrow(pa.array(column.astype("string")))
 
 
 def _shared_objects(column: Any) -> pl.Series | None:

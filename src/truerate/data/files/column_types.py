@@ -78,6 +78,8 @@ def must_be_text(name: str, evidence: TypeEvidence) -> bool:
         "number" if dtype.is_numeric() else "date" if dtype in (pl.Date, pl.Datetime) else dtype
         for dtype in set().union(*evidence.types.values())
     }
+    if _has_only_zeros_beside_durations(evidence):
+        kinds.discard("number")
     if len(kinds) > 1 or evidence.conventions == frozenset() or numbers.clash(evidence.units):
         return True
     cells = evidence.values + evidence.errors
@@ -93,6 +95,11 @@ def must_be_text(name: str, evidence: TypeEvidence) -> bool:
         is_elapsed = "short hour" in evidence.signs and not names_a_moment(name)
         return not (is_elapsed or names_a_duration(name))
     return versions.are_versions(evidence.version_candidates, names_a_version(name))
+
+
+def _has_only_zeros_beside_durations(evidence: TypeEvidence) -> bool:
+    """Whether the column has durations, and chunks that were taken for numbers but hold only 0."""
+    return evidence.span == (0, 0) and pl.Duration("us") in evidence.types.get(None, ())
 
 
 def _ambiguity(evidence: TypeEvidence) -> str | None:
@@ -150,6 +157,8 @@ def choose_type(
     if pl.String() in types or not types:
         yes = _yes_word(evidence.words) if may_be_yes_no else None
         return ColumnType(pl.Boolean() if yes else pl.String(), yes=yes)
+    if pl.Duration("us") in types:
+        return ColumnType(pl.Duration("us"), convention)
     if pl.Datetime("us") in types:
         return ColumnType(
             pl.Datetime("us", dates.zone_of(evidence.offsets)), convention, evidence.offsets

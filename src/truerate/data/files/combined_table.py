@@ -7,7 +7,7 @@ import polars as pl
 
 from truerate.data.files import lines
 from truerate.data.files.chunk_parsing import as_strings, read_chunk
-from truerate.data.files.column_types import choose_type
+from truerate.data.files.column_types import choose_type, chosen_conventions
 from truerate.data.files.formats import read_header
 from truerate.data.files.opening import File
 from truerate.data.files.options import Options
@@ -90,7 +90,7 @@ class Files(Stream):
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         parts: list[_ParquetFile | _UntypedFiles] = []
-        partitions = _partitions([file for file in files if file.is_parquet])
+        partitions = _partitions([file for file in files if file.is_parquet], options)
         for is_parquet, run in groupby(files, lambda file: file.is_parquet):
             if is_parquet:
                 parts += [_ParquetFile(file, partitions[file.name]) for file in run]
@@ -161,13 +161,15 @@ def _cast(column: pl.Series, dtype: pl.DataType, file: str) -> pl.Series:
         ) from error
 
 
-def _partitions(files: Sequence[File]) -> dict[str, dict[str, pl.Series]]:
+def _partitions(files: Sequence[File], options: Options) -> dict[str, dict[str, pl.Series]]:
     """For each file, the values that its folders name, typed as a column of text would be."""
     typed: dict[str, dict[str, pl.Series]] = {file.name: {} for file in files}
     for key in dict.fromkeys(key for file in files for key in file.partition):
         having = [file for file in files if key in file.partition]
-        chunk, evidence = read_chunk(pl.Series([file.partition[key] for file in having]), False)
-        values = choose_type(key, evidence, {"point"}, True).series(chunk)
+        text = pl.Series([file.partition[key] for file in having])
+        chunk, evidence = read_chunk(text, False, options.dates)
+        chosen = chosen_conventions(key, {key: evidence}, options, "point")
+        values = choose_type(key, evidence, chosen, True).series(chunk)
         for place, file in enumerate(having):
             typed[file.name][key] = values.slice(place, 1)
     return typed

@@ -58,7 +58,7 @@ def read(content: Content, reading: Reading) -> Iterator[pl.DataFrame]:
             text, rest = standard_quotes(text, separator, quote, len(header), lines, is_last)
             frame = _parsed(text, separator, quote, len(header), lines)
             lines += text.count("\n") if quote and quote in text else frame.height
-            yield tidied(frame, header, options.totals, reading.skips, is_last)
+            yield tidied(frame, header, options.totals, reading.skips, is_last, text)
 
     return frames(chunks(content.blocks()), ends[height - 1])
 

@@ -19,9 +19,11 @@ _WITH_UNITS = "^(-)?" + "".join(f"(?:{_AMOUNT} ?(?:{unit}) ?)?" for unit, _ in _
 _ISO = f"^(-)?P(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?$"
 _CLOCK = r"^(-)??(?:(-?[0-9]+) days?,? \+?)?([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$"
 """In Python's "-1 day, 23:00:00", the sign belongs to the days alone."""
-_PATTERNS = (_WITH_UNITS, _ISO, _CLOCK)
+_ZERO = r"^(-)?(0(?:\.0+)?)$"
+"""Zero is the same in every unit, and is often written without one."""
+_PATTERNS = (_WITH_UNITS, _ISO, _CLOCK, _ZERO)
 """The groups of each are the sign, and then the amounts in the order of `_UNITS`."""
-_OTHER_MEANING = r"^([\d.]+ ?m|\d*0s|\d+d|([01]?\d|2[0-3]):[\d:.]+)$"
+_OTHER_MEANING = r"^(-?0(\.0+)?|[\d.]+ ?m|\d*0s|\d+d|([01]?\d|2[0-3]):[\d:.]+)$"
 """Matches what may be metres or months (5m), a decade (20s), a label (3d) or a time of day."""
 
 

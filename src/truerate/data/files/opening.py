@@ -10,6 +10,7 @@ import re
 import sys
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
@@ -37,8 +38,15 @@ _DECOMPRESSORS: dict[bytes, Any] = {
 }
 """By the pattern of a file's first bytes."""
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "iso8859-2", "koi8-r", "koi8-u"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+    *("big5hkscs", "euc_jis_2004", "gb18030", "iso2022_jp_2"),
+)
+"""Those that are recognised. Each one more makes more files ambiguous."""
 _TELLING_LINES = 40
-"""The encoding is judged by the text up to this many lines that are not ASCII."""
+"""The encoding is judged by this many lines that are not ASCII."""
 _MOST_UNREADABLE = 10
 """More bytes than this outside the encoding are taken for a second encoding, not for damage."""
 _EQUAL_FIT = {"Windows-1252": 0.35, "other": 0.95}
@@ -146,14 +154,9 @@ def _fitting_encodings(block: bytes) -> list[str]:
     """The encoding that fits best, and those that fit as well."""
     import chardet
 
-    lines = re.finditer(rb"[\x80-\xff][^\n]*", b"" if block.isascii() else block)
-    last = next(islice(lines, _TELLING_LINES, None), None)
+    sample = _sample(block)
     found = chardet.detect_all(
-        block,
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=last.end() if last else len(block) + 1,
-        prefer_superset=not block.isascii(),
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1
     )
     if found[0]["encoding"] is None:
         raise InputError("it is not text, Parquet or a workbook; if it is text, say --encoding")
@@ -166,12 +169,39 @@ def _fitting_encodings(block: bytes) -> list[str]:
     ]
 
 
+def _sample(block: bytes) -> bytes:
+    """The first lines that are not ASCII, by which the encoding is judged.
+
+    One damaged byte would rule out the right encoding. So of several runs of bytes that are not
+    ASCII, the rarest is masked if it occurs only once. Where all are single bytes, any of them may
+    be the only evidence, and none is masked.
+    """
+    if block.isascii():
+        return block
+    lines = list(islice(re.finditer(rb"[\x80-\xff][^\n]*", block), _TELLING_LINES))
+    if b"\0" in block[: lines[-1].end()]:
+        # UTF-16 and UTF-32 cannot be cut into lines by bytes.
+        return block[: lines[-1].end()]
+    starts = [block.rfind(b"\n", 0, line.start()) + 1 for line in lines]
+    sample = b"\n".join(
+        block[start : line.end()] for start, line in zip(starts, lines, strict=True)
+    )
+    runs = Counter(re.findall(rb"[\x80-\xff]+", sample))
+    single = [run for run, times in runs.items() if times == 1]
+    if not single or len(runs) == 1 or max(map(len, runs)) == 1:
+        return sample
+    times = Counter(b"".join(runs.elements()))
+    odd = min(single, key=lambda run: (len(run) > 1, min(times[byte] for byte in run), -len(run)))
+    return re.sub(rb"(?<![\x80-\xff])%b(?![\x80-\xff])" % odd, b"?", sample)
+
+
 def _check_rivals(block: bytes, fitting: list[str]) -> None:
     """Refuses bytes that give different texts in encodings that fit equally."""
     best, *rivals = fitting
     for rival in rivals:
         one, other = (block.decode(name, "replace") for name in (best, rival))
-        if one != other:
+        # ISO 8859-2 has only control codes where Windows has "€" and quotation marks.
+        if one != other and not re.search("[\x80-\x9f]", other):
             at = next((at for at, letter in enumerate(one) if letter != other[at : at + 1]), 0)
             here = slice(max(at - 10, one.rfind("\n", 0, at) + 1), at + 10)
             raise InputError(

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from truerate.data.arrow import polars_reads_as_it_is
+from truerate.data.arrow import from_arrow, polars_reads_as_it_is
 from truerate.data.files.opening import File
-from truerate.data.frames import arrow_series, positions, without_decimal256
+from truerate.data.frames import positions
 from truerate.data.lazy import lazy_frames
 from truerate.data.source import piece_rows
 from truerate.errors import InputError, first_line
@@ -36,7 +36,7 @@ def parquet_schema(file: File) -> dict[str, pl.DataType]:
         ]:
             first = next(parquet.iter_batches(1, columns=ranked), columns)
             columns |= {name: first[name] for name in ranked}
-        return {name: arrow_series(column).dtype for name, column in columns.items()}
+        return {name: from_arrow(column).dtype for name, column in columns.items()}
 
 
 def parquet_frames(file: File, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -55,14 +55,13 @@ def parquet_frames(file: File, columns: Sequence[str]) -> Iterator[pl.DataFrame]
         for batch in parquet.iter_batches(
             piece_rows(len(columns)), columns=None if dotted else columns
         ):
-            yield pl.DataFrame([arrow_series(batch[name]).alias(name) for name in columns])
+            yield pl.DataFrame([from_arrow(batch[name]).alias(name) for name in columns])
 
 
 def _polars_can_read(parquet: Any) -> bool:
     # polars reads Spark's INT96 times as nanoseconds, which end in the year 2262.
     return all(column.physical_type != "INT96" for column in parquet.schema) and all(
-        polars_reads_as_it_is(dtype) and without_decimal256(dtype) == dtype
-        for dtype in parquet.schema_arrow.types
+        polars_reads_as_it_is(dtype) for dtype in parquet.schema_arrow.types
     )
 
 

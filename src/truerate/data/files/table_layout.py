@@ -181,11 +181,16 @@ def column_names(header: Row) -> list[str]:
 
 
 def tidied(
-    frame: pl.DataFrame, header: Row, totals: str | None, skips: Skips, is_last: bool = True
+    frame: pl.DataFrame,
+    header: Row,
+    totals: str | None,
+    skips: Skips,
+    is_last: bool = True,
+    source: str | None = None,
 ) -> pl.DataFrame:
     """Names the columns, drops empty rows, repeated headers and totals, and notes them in `skips`.
 
-    Columns with neither a name nor a value are dropped too.
+    Columns with neither a name nor a value are dropped too. `source` is the frame's unparsed text.
     """
     frame.columns = column_names(header)
     empty, headers = _rows_like(frame, [""] * frame.width), _rows_like(frame, header)
@@ -200,7 +205,7 @@ def tidied(
             if name or (unnamed(column).str.strip_chars() != "").any()
         ]
     )
-    return without_totals(frame, totals, skips, is_last)
+    return without_totals(frame, totals, skips, is_last, source)
 
 
 def _rows_like(frame: pl.DataFrame, cells: Row) -> pl.Series:

@@ -1,7 +1,5 @@
 """Finds the rows of totals and subtotals in a table of text."""
 
-import re
-
 import numpy as np
 import polars as pl
 
@@ -13,19 +11,24 @@ from truerate.errors import InputError
 _WORD = "(?:totals?|totale|totaal|totalt|totaux|sum|summe|suma|gesamt|insgesamt|razem|overall)"
 _CERTAIN = r"(?:sub[- ]?totals?|grand totals?|sous-total|zwischensumme|gesamt(?:summe|ergebnis))"
 _LABEL = rf"(?i)(?-u:\b)(?:{_WORD}|{_CERTAIN})(?-u:\b)"
-_SMALL_ROWS, _LABEL_COLUMNS = 20_000, 2
-"""Above this many rows, labels are sought in the first columns only, which keeps reading fast."""
+_STEMS = "(?i-u)tota|sum|gesamt|razem|overall"
+"""Every label holds one. Seeking them in a chunk's text is far faster than in its columns."""
 
 
 def without_totals(
-    frame: pl.DataFrame, totals: str | None, skips: Skips, is_last: bool
+    frame: pl.DataFrame, totals: str | None, skips: Skips, is_last: bool, source: str | None
 ) -> pl.DataFrame:
-    """Refuses rows of totals, or drops them if `totals` says so. `is_last`: no rows follow."""
+    """Refuses rows of totals, or drops them if `totals` says so. `is_last`: no rows follow.
+
+    `source` is the text that the frame was parsed from, if there is one.
+    """
     if totals == "keep" or frame.height < 3:
         return frame
     found = np.zeros(frame.height, bool)
+    may_have_label = source is None or pl.Series([source]).str.contains(_STEMS)[0]
     for place, column in enumerate(frame):
-        if frame.height > _SMALL_ROWS and place >= _LABEL_COLUMNS and not _is_label(column[-1]):
+        # In the first column, a blank may be a label too.
+        if place and not (may_have_label and unnamed(column).unique().str.contains(_LABEL).any()):
             continue
         rows = _total_rows(frame, place, is_last)
         if rows.any() and totals is None:
@@ -43,10 +46,6 @@ def without_totals(
         skips.rows["footnote(s) below the totals"] += frame.height - below
         found[below:] = True
     return frame.filter(~found)
-
-
-def _is_label(cell: str | None) -> bool:
-    return bool(re.fullmatch(f"(?i){_WORD}|{_CERTAIN}", (cell or "").strip(" :*")))
 
 
 def _filled(row: tuple[str | None, ...]) -> int:

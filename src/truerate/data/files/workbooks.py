@@ -12,7 +12,6 @@ import polars as pl
 
 from truerate.data.files.reading import Content, Reading
 from truerate.data.files.table_layout import HEAD, column_names, find_header, tidied
-from truerate.data.table import unnamed
 from truerate.errors import InputError, first_line, listing
 
 _MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -54,18 +53,7 @@ def _read_sheet(data: bytes, reading: Reading) -> pl.DataFrame:
     header, height = find_header(rows[: (given or 0) + HEAD], given, reading.skips, grouping)
     names = column_names(header)
     frame = pl.DataFrame(rows[height:], dict.fromkeys(names, pl.String), orient="row")
-    durations = {
-        name
-        for name, *column in zip(names, *cells[height:], strict=True)
-        if {type(cell) for cell in column if cell != ""} == {timedelta}
-    }
-    frame = tidied(frame, header, options.totals, reading.skips)
-    return pl.DataFrame([_durations(one) if one.name in durations else one for one in frame])
-
-
-def _durations(text: pl.Series) -> pl.Series:
-    seconds = unnamed(text).str.strip_suffix("s").cast(pl.Float64, strict=False)
-    return (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")).alias(text.name)
+    return tidied(frame, header, options.totals, reading.skips)
 
 
 def _check_formulas(data: bytes, sheet: str) -> None:
@@ -119,7 +107,8 @@ def _chosen(book: Any, sheet: str | int | None) -> str:
 
 def _text(cell: Any) -> str:
     if isinstance(cell, timedelta):
-        return f"{cell.total_seconds()}s"
+        # With decimals, 20 seconds cannot be taken for the decade "20s".
+        return f"{cell.total_seconds():.6f}s"
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
     if isinstance(cell, float) and re.fullmatch(r"-?\d+\.\d{3}", str(cell)):
