@@ -11,7 +11,7 @@ SOURCE = ROOT / "src" / "truerate"
 LAYERS = [
     *("errors", "notes", "inputs", "arrays", "progress", "threads", "compiled", "batches"),
     *("data", "features", "outcomes", "counting", "stats", "report", "results"),
-    *("measures", "search", "trees", "analyses", "models"),
+    *("measures", "search", "effects", "trees", "analyses", "models"),
     *("__init__", "demo", "cli", "__main__"),
 ]
 

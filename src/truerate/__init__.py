@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from truerate.analyses.columns import describe_columns as describe_columns
     from truerate.analyses.drift.find import find_drift as find_drift
     from truerate.analyses.drift.result import Drift as Drift
+    from truerate.analyses.drivers.driver import Driver as Driver
+    from truerate.analyses.drivers.find import find_drivers as find_drivers
+    from truerate.analyses.drivers.result import Drivers as Drivers
     from truerate.analyses.groups.metrics import group_metrics as group_metrics
     from truerate.analyses.groups.metrics_result import GroupMetrics as GroupMetrics
     from truerate.analyses.groups.rates import group_rates as group_rates
@@ -37,6 +40,9 @@ _HOMES = {
     "describe_columns": "analyses.columns",
     "read": "data.files.read",
     "scan": "data.files.read",
+    "find_drivers": "analyses.drivers.find",
+    "Driver": "analyses.drivers.driver",
+    "Drivers": "analyses.drivers.result",
     "find_drift": "analyses.drift.find",
     "Drift": "analyses.drift.result",
     "group_metrics": "analyses.groups.metrics",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import truerate
-from truerate.cli import columns, demo, models, segments, shares, tree
+from truerate.cli import columns, demo, drivers, models, segments, shares, tree
 from truerate.cli.command import command
 from truerate.cli.output import escape_unencodable
 from truerate.cli.status import exit_status
@@ -22,11 +22,12 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 for job, check in (
-    (segments.segments, "a segment is found"),
+    (segments.segments, "a segment is found, or the whole table misses its baseline"),
+    (drivers.drivers, "a driver is found"),
     (segments.rates, None),
     (models.weak_spots, "a weak spot is found"),
     (models.metrics, None),
-    (models.drift, "the tables have drifted"),
+    (models.drift, "the tables have drifted, or no column could be compared"),
     (shares.share, "a check fails"),
     (tree.tree, None),
     (columns.columns, None),

@@ -53,14 +53,6 @@ class _Sum(NamedTuple):
         plain = adds is amounts or bool((amounts == adds).all())
         return cls(_pack(adds), None if plain else np.array(amounts, np.float64))
 
-    def at(self, rows: Ints) -> Floats:
-        """What each of these rows adds."""
-        return (
-            are_set(self.adding, rows).astype(np.float64)
-            if self.amounts is None
-            else self.amounts[rows]
-        )
-
 
 class Batch:
     """Selections are held as bits, 64 rows a word, so that combining them is nearly free."""
@@ -81,7 +73,7 @@ class Batch:
         self.codes = np.array(codes, dtype).reshape(len(codes), self.size)
         self.features: Ints = np.arange(len(codes))
         """For each feature, its row of `codes`."""
-        self.sums = [_Sum.of(amounts) for amounts in sums]
+        self.sums = _as_sums(sums)
         self._everything = _pack(np.ones(self.size, bool))
         self._known: dict[Condition | tuple[Rule, ...], Ints] = {}
 
@@ -90,6 +82,20 @@ class Batch:
         batch = copy(self)
         batch.features, batch._known = self.features[list(features)], {}
         return batch
+
+    def with_sums(self, sums: Sequence[Amounts]) -> "Batch":
+        """The same rows and codes, adding to other sums."""
+        batch = copy(self)
+        batch.sums = _as_sums(sums)
+        return batch
+
+    def amounts(self, index: int) -> Floats:
+        """What every row adds to one sum."""
+        adding, amounts = self.sums[index]
+        return _unpack(adding, self.size).astype(np.float64) if amounts is None else amounts
+
+    def mask(self, rows: Rows) -> Bools:
+        return _unpack(self.bits(rows), self.size)
 
     def bits(self, rows: Rows) -> Ints:
         """The selection, with a bit set for each of its rows."""
@@ -118,6 +124,17 @@ class Batch:
             self._known = {}
         self._known[key] = bits
         return bits
+
+
+def _as_sums(sums: Sequence[Amounts]) -> list[_Sum]:
+    """An array that stands several times is held once."""
+    made = {id(amounts): amounts for amounts in sums}
+    held = {key: _Sum.of(amounts) for key, amounts in made.items()}
+    return [held[id(amounts)] for amounts in sums]
+
+
+def _unpack(bits: Ints, size: int) -> Bools:
+    return np.unpackbits(bits.view(np.uint8), count=size, bitorder="little").view(bool)
 
 
 def _pack(mask: Bools) -> Ints:

@@ -42,6 +42,18 @@ EXAMPLES = (
         lambda: tr.find_segments(FLIGHTS, "cancelled", top=5),
     ),
     Example(
+        "Which few things account for arriving an hour late?",
+        'truerate drivers flights.parquet --failure "arr_delay > 60" --where "NOT cancelled"'
+        " --columns carrier,visibility,distance,temperature --top 4",
+        lambda: tr.find_drivers(
+            FLIGHTS,
+            "arr_delay > 60",
+            where="NOT cancelled",
+            columns=["carrier", "visibility", "distance", "temperature"],
+            top=4,
+        ),
+    ),
+    Example(
         "How often does each carrier cancel?",
         "truerate rates flights.parquet --failure cancelled --by carrier",
         lambda: tr.group_rates(FLIGHTS, "cancelled", by="carrier"),

@@ -17,6 +17,7 @@ from truerate.batches.base import Batches
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
 from truerate.measures.overdispersion import RowVariation
+from truerate.measures.response import Response
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.observations import Observations, Scope
@@ -126,6 +127,11 @@ class Measure(ABC):
         )
         on_target = replace(estimate, **reference)
         return self.stands_clear(estimate) and self.severity(estimate) > self.severity(on_target)
+
+    def response(self) -> Response:
+        """What a model of the rows is fitted to, if the measure can have drivers. It holds once the
+        measure is prepared."""
+        raise NotImplementedError
 
     def among(self, sums: Floats) -> "Measure":
         """The same measure as if the rows with these sums were the whole table. A measure that has

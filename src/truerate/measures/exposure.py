@@ -43,7 +43,7 @@ class Exposure(Ratio):
 
     def __init__(self, rate: float, aims: Aims, exposure: str) -> None:
         super().__init__(aims, fitted=aims.baseline is None, rows_are_counts=True)
-        self._rate, self.wording = rate, ExposureWording(subject=exposure)
+        self._rate, self.wording = rate, ExposureWording(subject=exposure, has_drivers=True)
 
     @classmethod
     def read(

@@ -23,10 +23,12 @@ from truerate.features.sketch import Sketch
 from truerate.measures.base import Aims, Counted, OutcomeMeasure, every_row, search_strength, tails
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
+from truerate.measures.response import Response
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.numbers import NumberInput, observe_numbers
 from truerate.outcomes.observations import Observations, Scope
+from truerate.stats.links import Identity
 from truerate.stats.smoothing import shrink
 from truerate.stats.tilting import Tilts
 
@@ -72,7 +74,7 @@ class Mean(OutcomeMeasure):
         if aims.baseline is not None:
             check_number("baseline", aims.baseline)
         given = NumberInput(scope.data, inputs["mean"], "mean")
-        wording = Wording("mean", subject=f"mean {given.words}")
+        wording = Wording("mean", subject=f"mean {given.words}", has_drivers=True)
         return cls("mean", wording, itemgetter(0), aims), observe_numbers(scope, [given])
 
     def estimate_groups(self, groups: Groups) -> GroupEstimates:
@@ -143,6 +145,12 @@ class Mean(OutcomeMeasure):
         score, tails = self._levels.take(bins), (tail.take(bins) for tail in self._tails.values())
         capped, centred = numbers.clip(*self._caps) - self._mean, numbers - self._mean
         return [score, ones, *tails, score**2, capped, capped**2, centred, centred**2, ones]
+
+    def response(self) -> Response:
+        capped, value, squares = (self._rest + at for at in (_CAPPED, _VALUE, _CAPPED_SQUARE))
+        return Response(
+            (Identity(),), (capped, _ROWS, value, _ROWS, _ROWS, squares), False, offset=self._mean
+        )
 
     def _sign(self, screen: Screen) -> int:
         """1 if the screen seeks high means, and −1 if low ones."""

@@ -44,6 +44,8 @@ class RowVariation:
 
     SUMS = 7
     """How many `sums` gives. They are the measure's first."""
+    CHANCE = 5
+    """The place of the one that is the trials' variance by chance alone."""
 
     def __init__(self, dispersion: Dispersion, typical: float) -> None:
         """`typical` is about the mean count of a row."""
@@ -78,7 +80,7 @@ class RowVariation:
         """By what to divide the screen's log-likelihood ratio of some rows `among` others."""
         variation, (failures, trials) = _comparison(sums, among), screen.pair(among)
         if not variation.extra:
-            return 1.0
+            return variation.chance
         inside, inside_trials = screen.pair(sums)
         return variation.effect(inside, inside_trials, failures / trials, trials)
 

@@ -13,12 +13,14 @@ from truerate.measures.base import Aims, Counted, OutcomeMeasure, search_strengt
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
 from truerate.measures.overdispersion import Counts, RowVariation, group_effects
+from truerate.measures.response import Response
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.failures import observe_failures
 from truerate.outcomes.observations import Observations, Scope
 from truerate.report.view import counted, rough_percent
 from truerate.stats.binomial import exact_bounds
+from truerate.stats.links import LOG, LOGIT, noisy_or
 from truerate.stats.smoothing import shrink
 
 
@@ -55,7 +57,7 @@ class Rate(OutcomeMeasure):
     requires, accepts = ("failure",), ("count", "baseline", "labelled")
 
     def __init__(self, totals: Floats, aims: Aims, rows_are_counts: bool = False) -> None:
-        self.aims, self.wording = aims, RateWording(lowest=aims.lowest)
+        self.aims, self.wording = aims, RateWording(lowest=aims.lowest, has_drivers=True)
         self.strength = search_strength(aims.strength, totals[1])
         self._rows_are_counts, self._raw = rows_are_counts, 0
         """`_raw` is where the plain failures and cases stand among the sums."""
@@ -91,6 +93,12 @@ class Rate(OutcomeMeasure):
 
     def _counts(self, values: Floats) -> Counts:
         return Counts(values[0], values[1] * self._fitted_rate, values[1])
+
+    def response(self) -> Response:
+        chance = RowVariation.CHANCE if self.variation else 1
+        return Response(
+            (LOGIT, LOG, noisy_or(self._fitted_rate)), (0, 1, self._raw, self._raw + 1, -1, chance)
+        )
 
     def among(self, sums: Floats) -> "Rate":
         measure = copy(self)

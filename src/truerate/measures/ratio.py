@@ -21,10 +21,12 @@ from truerate.measures.base import Aims, Counted, OutcomeMeasure, search_strengt
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
 from truerate.measures.overdispersion import Counts, RowVariation
+from truerate.measures.response import Response
 from truerate.measures.screen import Screen
 from truerate.measures.wording import Point, Wording
 from truerate.report.view import counted, number
 from truerate.stats.binomial import binomial_tail, exact_bounds
+from truerate.stats.links import LOG, noisy_or
 from truerate.stats.metrics import divided
 from truerate.stats.smoothing import shrink
 
@@ -36,6 +38,11 @@ _HEAVIEST = 4.0
 
 # The sums, after those of `RowVariation` or the screen's two.
 _ANY, _ONE, _OBSERVED, _EXPECTED, _VARIANCE, _SIZE, _ROWS = range(-7, 0)
+
+
+def chance_weights(chances: Floats) -> Floats:
+    """So weighted, a yes/no row has a variance equal to its mean, as a Poisson count has."""
+    return np.asarray(1 / (1 - chances).clip(1 / _HEAVIEST))
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,12 @@ class Ratio(OutcomeMeasure):
         outcome = Screen.of(totals, len(totals) + _ANY, len(totals) + _ONE, False, self.strength)
         self.outcome = outcome if outcome.varies else None
 
+    def response(self) -> Response:
+        """Of Poisson counts whose expectation is in proportion to their size."""
+        sums = 0, 1, _OBSERVED, _SIZE, _ROWS, RowVariation.CHANCE if self.variation else 1
+        per_size = TRIALS * float(self.totals[_EXPECTED] / self.totals[_SIZE])
+        return Response((LOG, noisy_or(1 / TRIALS)), sums, trials_per_size=per_size)
+
     def among(self, sums: Floats) -> "Ratio":
         measure = copy(self)
         measure._set_totals(sums)
@@ -125,8 +138,7 @@ class Ratio(OutcomeMeasure):
 
     def adds(self, values: Floats) -> Sequence[Amounts]:
         observed, expected, cases = counts = self.counts(values)
-        # So weighted, a yes/no row has a variance equal to its mean, as a Poisson count has.
-        weights = 1 / (1 - expected / cases).clip(1 / _HEAVIEST)
+        weights = chance_weights(expected / cases)
         screened = observed * weights, expected * weights * TRIALS
         if self.variation is None:
             sums = [overdispersion.summable(part, self._typical) for part in screened]

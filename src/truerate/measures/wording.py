@@ -22,6 +22,8 @@ class Wording:
     failure_noun: str = "failures"
     lowest: bool = False
     """Whether the search sought the best segments."""
+    has_drivers: bool = False
+    """Whether `find_drivers` takes the measure."""
     footnote: str = ""
     """Follows the sentence on what was counted."""
 

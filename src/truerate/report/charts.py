@@ -123,9 +123,12 @@ def _intervals(chart: Intervals, ax: Any) -> None:
     filled, hollow, low, high = np.array(chart.points, np.float64).T
     ax.hlines(places, low, high, color=COLOURS[0], linewidth=2)
     ax.plot(filled, places, "o", color=COLOURS[0], label=chart.names[0])
-    ax.plot(hollow, places, "D", color=COLOURS[1], fillstyle="none", label=chart.names[1])
+    if chart.names[1]:
+        ax.plot(hollow, places, "D", color=COLOURS[1], fillstyle="none", label=chart.names[1])
     if chart.reference is not None:
-        ax.axvline(chart.reference, color=_FAINT, linestyle="--", linewidth=1, label="overall")
+        ax.axvline(
+            chart.reference, color=_FAINT, linestyle="--", linewidth=1, label=chart.reference_name
+        )
 
 
 def _outline(chart: Outline, ax: Any) -> None:

@@ -19,6 +19,7 @@ class Intervals:
     """The overall value, drawn as a vertical line."""
     percent: bool
     """Whether the figures are shares, to be shown as percentages."""
+    reference_name: str = "overall"
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def without_stand_ins(
         evidence = _raised_elsewhere(outcome, inside, whole, inside_rest, rest)
         bottom = finding.proposal.screen.bottom
         follows = any(
-            _explained(part[bottom], everyone[bottom]) >= _NESTED
+            explained_share(part[bottom], everyone[bottom]) >= _NESTED
             for part, everyone in zip(inside_by_value, by_value, strict=True)
         )
         if evidence > (_REFUTED if follows else -_REFUTED):
@@ -75,7 +75,7 @@ def _raised_elsewhere(
     return usual - raised
 
 
-def _explained(inside: Floats, rows: Floats) -> float:
+def explained_share(inside: Floats, rows: Floats) -> float:
     """The adjusted R² of being inside, on the bins of a feature."""
     total, share = rows.sum(), inside.sum() / max(rows.sum(), 1e-300)
     if not 0 < share < 1:

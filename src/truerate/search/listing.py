@@ -1,6 +1,7 @@
 """From all that was found to the list that is shown: no repeats, and nothing large hidden."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -152,3 +153,10 @@ def _repeats(pieces: Pieces, proposal: Proposal, inside: Bools, other: Bools) ->
     shared, whole, excess = pieces.total(both), pieces.total(inside), proposal.screen.excess
     nested = shared[-1] >= NESTED * min(whole[-1], pieces.total(other)[-1])
     return bool(nested or (shared[-1] >= whole[-1] / 4 and excess(shared) >= excess(whole) / 2))
+
+
+def are_intersections(rules: Sequence[Rule]) -> bool:
+    """Whether three or more rules are made of conditions that other rules have too."""
+    times = Counter(condition for rule in rules for condition in rule)
+    shared = [rule for rule in rules if all(times[condition] > 1 for condition in rule)]
+    return len(shared) >= 3 and any(len(rule) > 1 for rule in shared)

@@ -55,6 +55,8 @@ class SearchResult:
     """The value outside the giveaways, if some segments are compared with that."""
     effect: float = 1.0
     """The design effect of the whole table's value, from its units."""
+    intersections: bool = False
+    """Whether several segments are intersections of the same few conditions."""
     found: int = 0
     more: bool = False
     exhaustive: bool = True
@@ -64,6 +66,26 @@ class SearchResult:
 def run(
     observed: Observations, measure: Measure, options: Options, adds: Adds | None = None
 ) -> SearchResult:
+    for searches in range(1, _MOST_SEARCHES + 1):
+        coded, skipped = code_rows(observed, measure, options)
+        if coded is None:
+            usable = set(searched_columns(observed.data, (), options)) - set(skipped)
+            return SearchResult(skipped, bool(usable))
+        result = run_coded(coded, observed.census.rows, skipped, measure, options, adds)
+        if (
+            searches == _MOST_SEARCHES
+            or result.unclaimed is None
+            or not measure.refit(result.unclaimed)
+        ):
+            break
+    return result
+
+
+def code_rows(
+    observed: Observations, measure: Measure, options: Options
+) -> tuple[Coded | None, dict[str, str]]:
+    """Prepare the measure and code the rows; None if no column, or the outcome, varies. Also gives
+    the columns that are set aside, with their reasons."""
     measure.prepare(observed.values)
     advance("Reading the columns", 0.1)
     unit_columns = observed.data.resolve_all(options.unit, "unit")
@@ -76,22 +98,12 @@ def run(
     coding = Coding.of(summarise(weighted, columns))
     skipped = set_aside | coding.skipped
     if not (coding.coders and measure.screens):
-        return SearchResult(skipped, bool(coding.coders))
+        return None, skipped
     advance("Coding the columns", 0.25)
     rows = observed.batches([*coding.coders, *unit_columns])
-    for searches in range(1, _MOST_SEARCHES + 1):
-        coded = Coded.of(rows, coding, measure, units, options.watched)
-        restating = restating_columns(coded.source, coded.features, options.watched)
-        coded = coded.without(restating) if restating else coded
-        result = run_coded(coded, observed.census.rows, skipped | restating, measure, options, adds)
-        if (
-            searches == _MOST_SEARCHES
-            or result.unclaimed is None
-            or not measure.refit(result.unclaimed)
-        ):
-            break
-        measure.prepare(observed.values)
-    return result
+    coded = Coded.of(rows, coding, measure, units, options.watched)
+    restating = restating_columns(coded.source, coded.features, options.watched)
+    return coded.without(restating) if restating else coded, skipped | restating
 
 
 def run_coded(
@@ -105,15 +117,17 @@ def run_coded(
     if not coded.features:
         return SearchResult(skipped, False)
     advance("Counting", 0.4)
-    context = _context(coded, rows, measure, options)
+    context = search_context(coded, rows, measure, options)
     giveaways = find_giveaways(context)
     leaking = [coded.features[giveaway.rule[0].feature].column for giveaway in giveaways]
-    rest = _outside(context, giveaways)
+    rest = outside(context, giveaways)
     # With a giveaway, the search without its column and the one without its rows share alpha.
     ways = 2 if rest else 1
     found, kept = _Found(), coded.outside(leaking)
     if kept:
-        others = _context(coded.without(leaking), rows, measure, options) if giveaways else context
+        others = (
+            search_context(coded.without(leaking), rows, measure, options) if giveaways else context
+        )
         found = _search(others, rows, options, ways, kept)
     findings = found.findings
     if giveaways and findings and options.distinct:
@@ -122,7 +136,7 @@ def run_coded(
     listed, hiding = _listed(context, findings, options), giveaways
     if not giveaways and options.distinct:
         hiding = behind_giveaways.dominant(context, findings)
-        rest = _outside(context, hiding)
+        rest = outside(context, hiding)
 
     hidden = _Found()
     if rest and options.distinct:
@@ -136,13 +150,12 @@ def run_coded(
 
     rules = tuple(segment.finding.proposal.rule for segment in listed)
     places = {rule: f"#{place}" for place, rule in enumerate(rules, 1)}
-    shown = listing.ranked(context, listing.measured(context, giveaways[:MAX_GIVEAWAYS]), False)
     count = len(findings) + len(hidden.findings)
     reason = "giveaway, searched only in its other rows" if rest else "giveaway"
     return SearchResult(
         skipped | dict.fromkeys(leaking, reason),
         True,
-        giveaways=[as_segment(context, segment) for segment in shown],
+        giveaways=listed_giveaways(context, giveaways),
         segments=[as_segment(context, segment) for segment in listed],
         labels=[finding_phrase(context, segment.finding, places).words for segment in listed],
         covered=_covered(context, listed),
@@ -150,10 +163,16 @@ def run_coded(
         unclaimed=found.unclaimed if hidden.unclaimed is None else hidden.unclaimed,
         remainder=rest.measure.overall if rest and hidden.findings else None,
         effect=_whole_effect(context),
+        intersections=listing.are_intersections(rules),
         found=count,
         more=count > len(listed) or not (found.complete and hidden.complete),
         exhaustive=found.exhaustive and hidden.exhaustive,
     )
+
+
+def listed_giveaways(context: SearchContext, giveaways: Sequence[Proposal]) -> list[Segment]:
+    shown = listing.ranked(context, listing.measured(context, giveaways[:MAX_GIVEAWAYS]), False)
+    return [as_segment(context, segment) for segment in shown]
 
 
 @dataclass(frozen=True)
@@ -187,7 +206,7 @@ def _search(
     return _Found(list(map(renumbered, findings)), complete, exhaustive, unclaimed.context.pool)
 
 
-def _outside(context: SearchContext, proposals: Sequence[Proposal]) -> SearchContext | None:
+def outside(context: SearchContext, proposals: Sequence[Proposal]) -> SearchContext | None:
     """The rows outside these proposals as a table of their own; None if none of them fails."""
     if not proposals:
         return None
@@ -242,9 +261,12 @@ def _adding(context: SearchContext, findings: list[Finding], adds: Adds) -> list
     return [finding for finding in findings if frozenset(finding.proposal.rule) not in idle]
 
 
-def _context(coded: Coded, rows: int, measure: Measure, options: Options) -> SearchContext:
-    penalties = Penalties(coded.features, options.depth, len(measure.screens))
-    candidates = Candidates(penalties, rows, measure.screened_sums)
+def search_context(
+    coded: Coded, rows: int, measure: Measure, options: Options, screens: int = 0
+) -> SearchContext:
+    """`screens` is how many share alpha, if that is not the measure's own number."""
+    penalties = Penalties(coded.features, options.depth, screens or len(measure.screens))
+    candidates = Candidates(penalties, rows, 2 if screens else measure.screened_sums)
     return SearchContext(
         coded.source, measure, candidates, options.alpha, measure.totals, coded.units
     )

@@ -31,21 +31,19 @@ PARENT_CELLS = 6_000_000
 class UnclaimedRows:
     """Counts the tables once, and keeps them and `context` up to date as rows are claimed."""
 
-    def __init__(self, context: SearchContext, rows: int) -> None:
-        plans = context.candidates.plans
+    def __init__(self, context: SearchContext, rows: int, depth: int | None = None) -> None:
+        """With a `depth`, longer combinations are neither counted nor scanned."""
+        self._depth = min(depth or context.penalties.depth, context.penalties.depth)
+        plans = {at: plan for at, plan in context.candidates.plans.items() if at <= self._depth}
         counts = context.source.count(
             [context.tables(plan.layout, Rows((), context.removed)) for plan in plans.values()]
         )
         self._counts: dict[int, Floats] = dict(zip(plans, counts, strict=True))
-        starts, screens = plans[1].layout.starts, context.measure.screens
-        by_time = {
-            time: self._counts[1][:, starts[time] : starts[time + 1]]
-            for time in context.candidates.times
-        }
+        self._starts, screens = plans[1].layout.starts, context.measure.screens
         wandering = tuple(
             time
-            for time, sums in by_time.items()
-            if any(wanders(screen.pair(sums), screen.trials) for screen in screens)
+            for time in context.candidates.times
+            if any(wanders(screen.pair(self.by_code(time)), screen.trials) for screen in screens)
         )
         self.context = replace(context, wandering=wandering)
         features = len(context.penalties.features)
@@ -56,6 +54,10 @@ class UnclaimedRows:
         )
         room = PARENT_CELLS // int(context.candidates.coarse.layout.starts[-1])
         self._parents = min(max(MIN_PARENTS, affordable), max(room, 4))
+
+    def by_code(self, feature: int) -> Floats:
+        """The screens' sums of the unclaimed rows, for each code of a feature."""
+        return self._counts[1][:, self._starts[feature] : self._starts[feature + 1]]
 
     def remove(self, rules: tuple[Rule, ...]) -> None:
         """Subtract these rules' rows, which is cheaper than counting the others again."""
@@ -69,8 +71,8 @@ class UnclaimedRows:
             counts -= lost
         self.context = replace(context, pool=context.pool - sums, removed=context.removed + rules)
 
-    def scan(self, plain: int = 0) -> tuple[list[Scanned], list[Scanned]]:
-        """The severe and the likely boxes of every depth.
+    def scan(self, plain: int = 0, depth: int | None = None) -> tuple[list[Scanned], list[Scanned]]:
+        """The severe and the likely boxes of every depth, or of those up to `depth`.
 
         If `plain` is not 0, each table gives that many severe boxes, significant or not.
         """
@@ -78,7 +80,8 @@ class UnclaimedRows:
         severe: list[Scanned] = []
         likely: list[Scanned] = []
         pairs: list[tuple[Scanned, Scanned]] = []
-        for depth in range(1, context.penalties.depth + 1):
+        deepest = depth or self._depth
+        for depth in range(1, deepest + 1):
             parents = []
             # Extending also finds cuts that fall inside the coarse bins of three-way tables.
             if depth in candidates.partial or (depth > 2 and self._has_coarse_bins and not plain):

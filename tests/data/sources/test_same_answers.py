@@ -56,6 +56,7 @@ JOBS = {
     "matched": lambda d: tr.estimate_share(
         d, KNOWN.select("id", "p", known="y"), "known", score="p"
     ),
+    "drivers": lambda d: tr.find_drivers(d, "failed", columns=["region", "heat"], depth=2, top=2),
     "mean": lambda d: tr.find_segments(d, mean="cost", **FEW),
     "mix": lambda d: tr.find_segments(d, mix=["code", "cost"], top=1, **FEW),
     "exposure": lambda d: tr.find_segments(d, "floor(cost)", exposure="tries", **FEW),

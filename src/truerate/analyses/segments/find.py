@@ -8,7 +8,6 @@ from truerate.analyses.segments.result import Segments
 from truerate.analyses.segments.watched import watched_labels
 from truerate.analyses.shares.flags import Checked, read_checked
 from truerate.data.load import load
-from truerate.data.pasting import guarded
 from truerate.data.table import Names
 from truerate.errors import (
     check_fraction,
@@ -25,6 +24,7 @@ from truerate.outcomes.predictions import read_predictions
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.results.definition import definition
+from truerate.results.selection import safe_to_paste
 from truerate.search.options import MAX_TOP, Options
 from truerate.search.pipeline import Adds, run
 
@@ -201,8 +201,7 @@ def _search(
 ) -> Segments:
     """`targeted` says that the rows have a bar to clear even with no baseline."""
     found = run(observed, measure, options, adds)
-    plain = [segment.sql for segment in (*found.segments, *found.giveaways)]
-    safe = dict(zip(plain, guarded(observed.data, observed.data.paths, plain), strict=True))
+    safe = safe_to_paste(observed.data, [*found.segments, *found.giveaways])
     covered = measure.add_up(0 * measure.totals if found.covered is None else found.covered)
     return Segments(
         measure=measure.name,
@@ -214,8 +213,8 @@ def _search(
         else None,
         overall_without_giveaways=found.remainder,
         strength=measure.strength,
-        segments=[replace(one, sql=safe[one.sql]) for one in found.segments],
-        giveaways=[replace(one, sql=safe[one.sql]) for one in found.giveaways],
+        segments=safe[: len(found.segments)],
+        giveaways=safe[len(found.segments) :],
         skipped=found.skipped,
         found=found.found,
         more=found.more,
@@ -227,6 +226,7 @@ def _search(
         _wording=measure.wording,
         _searched=found.searched,
         _labels=found.labels,
+        _intersections=found.intersections,
         _explanations=found.explanations,
     )
 

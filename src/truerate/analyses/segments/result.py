@@ -74,6 +74,7 @@ class Segments(Result):
     _wording: Wording
     _searched: bool
     _labels: list[str]
+    _intersections: bool
     _explanations: list[Explanation]
 
     @property
@@ -175,6 +176,11 @@ class Segments(Result):
 
     def _notes(self) -> list[str]:
         notes = search_notes(self.found - len(self.segments), self.more, self.exhaustive)
+        if self._intersections and self._wording.has_drivers:
+            notes.append(
+                "Several segments are intersections of the same few conditions. To see each"
+                " condition's own effect, use truerate drivers (find_drivers)."
+            )
         if (usual := self.overall_without_giveaways) is not None:
             notes.append(
                 f"Outside the rows that nearly always fail, the {self._wording.noun} is"
