@@ -31,6 +31,13 @@ _BEST_SHARE = 0.1
 _SAME, _MOST_VALUES = 0.75, 200
 """A column stands in for a condition if it explains this share of it, with no more values than
 this."""
+_CANCELLED = 0.1
+"""A total has no shares if its negative parts are more than this share of it."""
+_INFINITE = 1e300
+"""Where `level_values` puts an infinite number."""
+_MANY_DAYS = 14
+_SATURATED = 0.5
+"""Above this rate, the link has flattened too far for a coefficient's interval to serve alone."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class Driver(Record):
     """With `low`, a 95% interval for the ratio or difference that allows for its selection."""
     attributable: float | None
     """The share of all failures, or of a number's total, that would go with it; negative if it
-    lowers them. None if the total is not above 0."""
+    lowers them. None if negative values cancel much of the total."""
     p_value: float
     stand_ins: list[str]
     """Other columns that say nearly the same."""
@@ -125,11 +132,17 @@ def as_driver(
         partial(_sums, selection.response.value, reported, term, removable, holds, scales)
     )
     (rows_held, total, size), (fitted, expected, *bounds) = sums[:3], sums[3:]
-    whole = context.measure.totals[list(response.sums[2:4])] @ [1, response.offset]
+    totals = context.measure.totals[list(response.sums[2:4])]
+    whole = totals @ [1, response.offset]
+    has_shares = cells.sum(partial(_negative_part, response.offset)) < _CANCELLED * whole
     figures = [
         amount / expected if response.is_count else (amount - expected) / size
         for amount in (fitted, *bounds)
     ]
+    if response.is_count and term.rule and figures[0] > 1:
+        scale = np.array([1, response.trials_per_size]) / inflation
+        inside, outside = sums[1:3] * scale, (totals - sums[1:3]) * scale
+        figures += _saturated_bounds(figures[0], inside, outside, ONE_SIDE * term.share(terms))
     phrase = rule_phrase(features, term.rule) if term.rule else None
     return Driver(
         kind="condition" if phrase else "curve",
@@ -144,7 +157,7 @@ def as_driver(
         difference=None if response.is_count else float(figures[0]),
         low=float(min(figures)),
         high=float(max(figures)),
-        attributable=float((fitted - expected) / whole) if whole > 0 else None,
+        attributable=float((fitted - expected) / whole) if has_shares else None,
         p_value=term.p_value(evidence, terms),
         stand_ins=_stand_ins(context, term),
         curve=None if phrase else _curve(selection, reported, term, features[term.feature]),
@@ -162,6 +175,25 @@ def _sums(
     return np.array([part @ inside for part in (rows.rows, rows.plain_totals, rows.sizes, *fitted)])
 
 
+def _saturated_bounds(ratio: float, inside: Floats, outside: Floats, tail: float) -> list[float]:
+    """Where most of a condition's rows fail, its coefficient hardly moves their fitted total. The
+    ratio is then as unsure as the plain rates are. Each side is its failures and its trials."""
+    (failures, trials), (other_failures, other_trials) = inside, outside
+    if not _SATURATED * trials <= failures <= trials:
+        return []
+    lowest = special.betaincinv(failures, trials - failures + 1, min(tail, ONE_SIDE))
+    variance = 1 / (other_failures + 0.5) - 1 / (other_trials + 1)
+    margin = -special.ndtri(ONE_SIDE) * math.sqrt(variance)
+    below = math.hypot(margin, math.log(lowest * trials / failures))
+    # The driver is significant, so its interval does not reach below 1.
+    return [max(ratio * math.exp(-below), 1.0), ratio * math.exp(margin)]
+
+
+def _negative_part(offset: float, cells: Cells) -> float:
+    rows = cells.outcomes
+    return float(-np.minimum(rows.plain_totals + offset * rows.sizes, 0).sum())
+
+
 def _curve(
     selection: ForwardSelection, model: Model, term: Term, feature: Feature
 ) -> list[CurvePoint]:
@@ -175,16 +207,24 @@ def _curve(
         mean = float(rows @ model.link.mean(centre + effects) / rows.sum())
         centre += model.link.of(overall) - model.link.of(mean)
     values = response.value(model.link.mean(centre + effects))
+    positions = _positions(feature, level_values(feature, term.bounds))
     return [
-        CurvePoint(_position(feature, at), round(size), float(value))
-        for at, size, value in zip(level_values(feature, term.bounds), rows, values, strict=True)
+        CurvePoint(at, round(size), float(value))
+        for at, size, value in zip(positions, rows, values, strict=True)
     ]
 
 
-def _position(feature: Feature, at: float) -> Any:
+def _positions(feature: Feature, medians: Floats) -> list[Any]:
     if not isinstance(feature, Bins):
-        return feature.value(int(at))
-    return float(at) if feature.kind in ("number", "float32") else feature.number(at).words
+        return [feature.value(int(at)) for at in medians]
+    if feature.kind in ("number", "float32"):
+        return [
+            float(at) if abs(at) < _INFINITE else str(math.copysign(math.inf, at)) for at in medians
+        ]
+    # A median's fraction of a second is clutter, and so is its time of day among many days.
+    times = [feature.number(at).words.partition(".")[0] for at in medians]
+    days = [time.partition(" ")[0] for time in times]
+    return days if len(set(days)) >= _MANY_DAYS else times
 
 
 def _stand_ins(context: SearchContext, term: Term) -> list[str]:

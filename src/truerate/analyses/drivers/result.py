@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from truerate.analyses.drivers.driver import Driver
+from truerate.analyses.drivers.driver import CurvePoint, Driver
 from truerate.arrays import Floats
 from truerate.effects.prediction import Predictor
 from truerate.errors import listing
@@ -20,18 +20,24 @@ from truerate.search.segment import Segment
 from truerate.threads.forks import fork_safe
 
 _ASSOCIATIONS = "These are associations. Removing a driver buys its share only if it is a cause."
+_CURVES = "A curve's effect and share are against the best tenth of its rows."
 _GLOSSARY = (
     (
         "Driver",
         "A condition, or a number with a smooth effect, that matters beside all the others.",
     ),
-    ("Effect", "By what it multiplies the rate of its rows, or what it adds to their mean."),
+    (
+        "Effect",
+        "By what it multiplies the rate of its rows, or what it adds to their mean. A curve's is "
+        "over all its rows, against none being worse off than the best tenth.",
+    ),
     (
         "Share",
-        "What would go if its rows were like the others. Shares overlap, so they need not add up.",
+        "What would go without the driver or, if it lowers the value, what would be added. Shares "
+        "overlap, so they need not add up.",
     ),
     ("95% interval", "Where the true effect lies, allowing for the driver's having been picked."),
-    ("p", "The chance that noise alone would show any driver this strong."),
+    ("p", "The p-value beside the other drivers, corrected for everything that was tried."),
 )
 _TYPES = {
     **dict.fromkeys(["kind", "description", "sql"], pl.String),
@@ -42,7 +48,10 @@ _TYPES = {
     **dict.fromkeys(["columns", "stand_ins"], pl.List(pl.String)),
 }
 _BEND = 0.25
-"""A curve is called rising or falling unless it goes the other way by this share of its range."""
+"""A curve is said to turn if it passes both of its ends by this share of its range."""
+_TAIL = 0.02
+"""The share of the rows at each end of a curve that its words leave out, as too few to rely on."""
+_LISTED_POINTS = 9
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -121,7 +130,8 @@ class Drivers(Result):
         context = (
             f"{definition_words(self.definition)}{self._wording.summary(totals, self.overall)}."
         )
-        notes = ([_ASSOCIATIONS] if self.drivers else []) + skipped_notes(self.skipped)
+        notes = [_CURVES] if any(driver.curve for driver in self.drivers) else []
+        notes += ([_ASSOCIATIONS] if self.drivers else []) + skipped_notes(self.skipped)
         return View(
             self._headline(),
             context,
@@ -136,9 +146,7 @@ class Drivers(Result):
             labels, sizes = [d.description for d in shares], [d.attributable or 0.0 for d in shares]
             charts.append(Bars(f"Share of {self._whole} by driver", labels, {"share": sizes}))
         charts += [self._curve_chart(driver) for driver in self.drivers if driver.curve]
-        details = [
-            Detail(d.description, [], d.sql or "-- A curve has no condition.") for d in self.drivers
-        ]
+        details = list(map(self._detail, self.drivers))
         return Page("Drivers", self._chart if self.drivers else None, charts, details, _GLOSSARY)
 
     @property
@@ -166,6 +174,8 @@ class Drivers(Result):
         first = self.drivers[0]
         held = first.attributable or 0.0
         share = f", and goes with {rough_percent(held)} of {self._whole}" if held > 0 else ""
+        if held < 0:
+            share = f"; without it, {self._whole} would be {rough_percent(-held)} higher"
         which = (
             "1 driver:"
             if len(self.drivers) == 1
@@ -179,44 +189,45 @@ class Drivers(Result):
                 return f"multiplies the rate by {number(driver.ratio)}"
             verb = "raises" if driver.effect > 0 else "lowers"
             return f"{verb} the mean by {number(abs(driver.effect))}"
-        values = np.array([point.value for point in driver.curve])
-        # The outermost bins hold few rows, so the words leave out the first and the last 2%.
-        rows = np.cumsum([point.rows for point in driver.curve])
-        first, last = np.searchsorted(rows, np.array([0.02, 0.98]) * rows[-1])
-        inner = values[first : last + 1]
-        rise, fall = (
-            float((sign * inner - np.minimum.accumulate(sign * inner)).max()) for sign in (1, -1)
+        return f"moves the {self._noun} {self._course(driver.curve)}"
+
+    def _course(self, curve: list[CurvePoint]) -> str:
+        points = _landmarks(curve)
+        places = zip(points, _places(points), strict=True)
+        return "from " + " to ".join(
+            f"{self._wording.show(point.value)} at {place}" for point, place in places
         )
-        ends = (
-            [first, last]
-            if min(rise, fall) < _BEND * max(rise, fall)
-            else [first + inner.argmin(), first + inner.argmax()]
-        )
-        low, high = (
-            f"{self._wording.show(values[at])} at {_place(driver.curve[at].at)}" for at in ends
-        )
-        return f"moves the {self._noun} from {low} to {high}"
 
     def _row(self, driver: Driver) -> list[str]:
-        def show(effect: float) -> str:
-            return (
-                f"×{number(effect)}"
-                if driver.ratio is not None
-                else f"{'+' if effect > 0 else ''}{number(effect)}"
-            )
-
-        share = driver.attributable
-        words = [self._effect_words(driver)] if driver.curve else []
+        low, high = number(driver.low), number(driver.high)
+        if driver.ratio is None:
+            effect = ("+" if driver.effect > 0 else "") + number(driver.effect)
+            interval = f"{low} to {high}"
+        else:
+            effect, interval = f"×{number(driver.ratio)}", f"{low} – {high}"
+        words = [self._course(driver.curve)] if driver.curve else []
         words += [f"stand-in: {listing(driver.stand_ins, 3)}"] if driver.stand_ins else []
         return [
             driver.description + (" (curve)" if driver.curve else ""),
             f"{driver.rows:,}",
-            show(driver.effect),
-            f"{number(driver.low)} – {number(driver.high)}",
-            "–" if share is None else ("-" if share < 0 else "") + rough_percent(abs(share)),
+            effect,
+            interval,
+            _share_words(driver.attributable),
             p_value(driver.p_value),
             "; ".join(words),
         ]
+
+    def _detail(self, driver: Driver) -> Detail:
+        show = self._wording.show
+        if not driver.curve:
+            row = [driver.description, f"{driver.rows:,}", show(driver.value), show(self.overall)]
+            raw = Section("As counted", ["condition", "rows", self._noun, "overall"], [row])
+            return Detail(driver.description, [raw], driver.sql or "")
+        picked = np.linspace(0, len(driver.curve) - 1, _LISTED_POINTS).round().astype(int)
+        points = [driver.curve[at] for at in np.unique(picked)]
+        rows = [[at, show(point.value)] for at, point in zip(_places(points), points, strict=True)]
+        fitted = Section("With the other drivers held", [driver.description, self._noun], rows)
+        return Detail(driver.description, [fitted], "-- A curve has no condition.")
 
     def _curve_chart(self, driver: Driver) -> Curves:
         points = driver.curve or []
@@ -226,7 +237,7 @@ class Drivers(Result):
             Series("guide", [x[0], x[-1]], [self.overall] * 2, "overall"),
             Series("line", x, [point.value for point in points], "fitted"),
         ]
-        ticks = [] if numeric else [str(point.at) for point in points]
+        ticks = [] if numeric else _places(points)
         percent = "y" if self._wording.in_percent else ""
         return Curves(
             f"{self._noun.capitalize()} by {driver.description}",
@@ -238,7 +249,36 @@ class Drivers(Result):
         )
 
 
-def _place(at: Any) -> str:
-    if not isinstance(at, float):
-        return str(at)
-    return f"{at:.0f}" if at.is_integer() and abs(at) < 1e4 else number(at)
+def _share_words(share: float | None) -> str:
+    if share is None:
+        return "–"
+    return rough_percent(share) if share >= 0 else f"+{rough_percent(-share)} without it"
+
+
+def _landmarks(curve: list[CurvePoint]) -> list[CurvePoint]:
+    """The two ends of a curve and, if it turns, its highest and lowest points, from left to
+    right."""
+    rows = np.cumsum([point.rows for point in curve])
+    first, last = np.searchsorted(rows, np.array([_TAIL, 1 - _TAIL]) * rows[-1])
+    values = np.array([point.value for point in curve])
+    if np.ptp(values[first : last + 1]) < _BEND * np.ptp(values):
+        # Nearly all that happens is in the tails.
+        first, last = 0, len(curve) - 1
+    inner = values[first : last + 1]
+    ends, margin = inner[[0, -1]], _BEND * np.ptp(inner)
+    turns = [inner.argmax()] if inner.max() > ends.max() + margin else []
+    turns += [inner.argmin()] if inner.min() < ends.min() - margin else []
+    return [curve[first + at] for at in (0, *sorted(turns), len(inner) - 1)]
+
+
+def _places(points: list[CurvePoint]) -> list[str]:
+    """Where the points lie, with as many digits as tell them apart."""
+
+    def rounded(at: float) -> str:
+        return f"{at:.0f}" if at.is_integer() and abs(at) < 1e4 else number(at)
+
+    for show in (rounded, "{:,.6g}".format, "{:,.9g}".format, str):
+        places = [show(p.at) if isinstance(p.at, float) else str(p.at) for p in points]
+        if len(set(places)) == len(places):
+            break
+    return places
