@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from truerate.errors import InputError as InputError
 
 if TYPE_CHECKING:
+    from truerate.analyses.changes.find import find_changes as find_changes
+    from truerate.analyses.changes.result import Changes as Changes
     from truerate.analyses.columns import Columns as Columns
     from truerate.analyses.columns import describe_columns as describe_columns
     from truerate.analyses.drift.find import find_drift as find_drift
@@ -43,6 +45,8 @@ _HOMES = {
     "find_drivers": "analyses.drivers.find",
     "Driver": "analyses.drivers.driver",
     "Drivers": "analyses.drivers.result",
+    "find_changes": "analyses.changes.find",
+    "Changes": "analyses.changes.result",
     "find_drift": "analyses.drift.find",
     "Drift": "analyses.drift.result",
     "group_metrics": "analyses.groups.metrics",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import truerate
-from truerate.cli import columns, demo, drivers, models, segments, shares, tree
+from truerate.cli import changes, columns, demo, drivers, models, segments, shares, tree
 from truerate.cli.command import command
 from truerate.cli.output import escape_unencodable
 from truerate.cli.status import exit_status
@@ -24,6 +24,7 @@ app.command()(demo.demo)
 for job, check in (
     (segments.segments, "a segment is found, or the whole table misses its baseline"),
     (drivers.drivers, "a driver is found"),
+    (changes.changes, "something got worse"),
     (segments.rates, None),
     (models.weak_spots, "a weak spot is found"),
     (models.metrics, None),

@@ -89,6 +89,23 @@ class Batch:
         batch.sums = _as_sums(sums)
         return batch
 
+    def take(self, rows: Rows) -> "Batch | None":
+        """A batch of these rows alone, if there are any."""
+        if not (mask := self.mask(rows)).any():
+            return None
+        amounts = {
+            id(held): (_unpack(held.adding, self.size) if held.amounts is None else held.amounts)[
+                mask
+            ]
+            for held in self.sums
+        }
+        keys = {name: key[mask] for name, key in self.keys.items()}
+        return Batch(
+            [self.codes[at][mask] for at in self.features],
+            [amounts[id(held)] for held in self.sums],
+            keys,
+        )
+
     def amounts(self, index: int) -> Floats:
         """What every row adds to one sum."""
         adding, amounts = self.sums[index]

@@ -34,7 +34,7 @@ class Residuals(Measure):
     """It is screened in both directions: counts on observed ÷ expected, numbers on their
     difference."""
 
-    def __init__(self, measure: Measure, is_flat: bool) -> None:
+    def __init__(self, measure: Measure, is_flat: bool, may_turn: bool = True) -> None:
         """If the expectation `is_flat`, the same for all rows, plain counts serve, and are
         quicker."""
         self.name, self.wording, self.aims = measure.name, measure.wording, measure.aims
@@ -47,7 +47,7 @@ class Residuals(Measure):
         totals, trials, _, _, rows, extra = (
             float(measure.totals[at]) for at in self._response.sums
         )
-        self._typical, self._mostly_fails = totals / rows, totals > trials / 2
+        self._typical, self._mostly_fails = totals / rows, may_turn and totals > trials / 2
         self._spread = (
             1.0 if self._response.is_count else math.sqrt(extra / trials - (totals / trials) ** 2)
         )
@@ -93,7 +93,7 @@ class Residuals(Measure):
     def estimate(self, counted: Counted, screen: Screen, tail_probability: float) -> Estimate:
         """Without an interval: a term's comes from the model that holds it."""
         sums, offset = counted.sums, self._response.offset
-        value = float(sums[PLAIN_TOTAL] / sums[SIZE]) + offset
+        value = self.value(sums)
         return Estimate(
             rows=round(sums[ROWS]),
             value=value,
@@ -104,15 +104,45 @@ class Residuals(Measure):
             excess=float(sums[PLAIN_TOTAL] - sums[EXPECTED]),
         )
 
+    def value(self, sums: Floats) -> float:
+        return float(sums[PLAIN_TOTAL] / sums[SIZE]) + self._response.offset
+
+    def carried_over(self, earlier: Floats, later: Floats) -> float:
+        """The value that the `later` rows would have, if they missed their expectation as the
+        `earlier` ones do."""
+        expected = float(later[EXPECTED] / later[SIZE])
+        if self._response.is_count:
+            return expected * float(earlier[PLAIN_TOTAL] / (earlier[EXPECTED] or 1))
+        return (
+            expected
+            + self._response.offset
+            + float((earlier[PLAIN_TOTAL] - earlier[EXPECTED]) / earlier[SIZE])
+        )
+
+    def scale(self, sums: Floats) -> float:
+        """What a change in these rows' value is large or small against."""
+        return min(abs(self.value(sums)), math.inf if self._response.is_count else self._spread)
+
+    def as_trials(self, totals: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """Any totals of the outcome, as failures among trials that vary as it does."""
+        if self._response.is_count:
+            return totals, sizes * self._response.trials_per_size
+        trials = self.screens[0].trials
+        return (sizes / 2 + totals / (_NUMBER_RANGE * self._spread)) * trials, sizes * trials
+
     def severity(self, estimate: Estimate) -> float:
         return abs(estimate.excess or 0.0)
 
 
 def residual_context(
-    context: SearchContext, expectation: Expectation, is_flat: bool, variance: float = 1.0
+    context: SearchContext,
+    expectation: Expectation,
+    is_flat: bool,
+    variance: float = 1.0,
+    may_turn: bool = True,
 ) -> SearchContext:
     """The same search on observed against expected. One pass; every later one expects anew."""
-    measure = Residuals(context.measure, is_flat)
+    measure = Residuals(context.measure, is_flat, may_turn)
 
     def against_expectation(batch: Batch) -> Batch:
         values = [*measure.response().outcomes(batch), expectation(batch)]

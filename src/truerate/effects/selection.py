@@ -53,10 +53,13 @@ class ForwardSelection:
         most: int,
         forced: Sequence[Rule] = (),
         scanned: int = 3,
+        thorough: bool = True,
     ) -> None:
         """Up to `most` terms beside the `forced` conditions. Combinations of up to `scanned`
-        features are counted in full, and longer ones are reached by refining those."""
+        features are counted in full, and longer ones are reached by refining those. Unless it is
+        `thorough`, it scans them once, and recuts nothing."""
         self.context, self._rows, self._most, self._scanned = context, rows, most, scanned
+        self._thorough = thorough
         self.response, self._alpha = context.measure.response(), context.alpha
         self.forced = [condition_term(rule, context.penalties) for rule in forced]
         self.features = features = [penalties.feature for penalties in context.penalties.features]
@@ -68,12 +71,16 @@ class ForwardSelection:
         self._terms = most
         """The size of model that costs are set for."""
         self._refused: set[Term] = set()
+        self._excused: set[Term] = set()
+        """Terms on the time that were not tested against its wander."""
         self._wandering: tuple[int, ...] = ()
-        totals, trials, *_, squares = (
-            float(context.measure.totals[at]) for at in self.response.sums
-        )
+        totals, trials, *_, squares = (float(context.pool[at]) for at in self.response.sums)
+        # Where nothing fails, or everything does, half a case is taken to do otherwise.
+        totals = min(max(totals, 0.5), trials - 0.5) if self.response.is_count else totals
         self._overall, self._squares, self._trials = totals / trials, squares, trials
-        self.variance = 1.0 if self.response.is_count else squares / trials - self._overall**2
+        self.variance = (
+            1.0 if self.response.is_count else max(squares / trials - self._overall**2, 1e-200)
+        )
         """Of one trial's residual, if the outcome is a number."""
 
     def start(self) -> Model:
@@ -83,18 +90,22 @@ class ForwardSelection:
 
     def run(self) -> Model:
         model = self.start()
-        for scan in range(_MOST_SCANS):
+        for scan in range(_MOST_SCANS if self.features else 0):
             advance("Searching", 0.4 + 0.5 * scan / _MOST_SCANS)
             context, before, self._refused = self._residuals(model), model.terms, set()
             unclaimed = UnclaimedRows(context, self._rows, self._scanned)
             self._wandering = self._wandering or unclaimed.context.wandering
             pool = proposals.scanned_rules(unclaimed, _POOL) if context.measure.screens else []
             model = self._grown(model, unclaimed, pool)
-            if model.terms == before:
+            if model.terms == before or not self._thorough:
                 break
             model = self._backfitted(model)
         # Terms were let in at the costs of a full model. Now each must pay those of this one.
         cells = self.cells(model.terms)
+        if self._excused and not self._has_real_driver(model):
+            model = self.fitted(
+                model, [term for term in model.terms if term not in self._excused], cells
+            )
         while (terms := len(model.terms) - len(self.forced)) < self._terms:
             self._terms = terms
             model = self._pruned(model, cells)
@@ -244,15 +255,18 @@ class ForwardSelection:
     def _inflate(
         self, context: SearchContext, model: Model, tried: dict[Term, Model], cells: Batches[Cells]
     ) -> None:
-        self.inflation |= inflations(
-            context, model, tried, cells, self.variance, self._has_real_driver(model)
-        )
+        time_may_count = bool(context.wandering) and self._has_real_driver(model)
+        self.inflation |= inflations(context, model, tried, cells, self.variance, time_may_count)
+        self._excused |= {
+            term for term in tried if time_may_count and {*term.features} <= {*context.wandering}
+        }
 
     def _has_real_driver(self, model: Model) -> bool:
         """Whether a term that is not about a time is beyond doubt."""
         times = {self.features[time].column for time in self.context.candidates.times}
         return any(
             not any(self.features[index].column in times for index in term.features)
+            and self.inflation.get(term, 1.0) < 2
             and model.wald(term) > term.cost(self._alpha**2, 1) * self.inflation.get(term, 1.0)
             for term in model.terms
         )

@@ -63,6 +63,8 @@ class Measure(ABC):
     screens: tuple[Screen, ...] = ()
     outcome: Screen | None = None
     """The yes/no outcome that a column could give away, if the measure has one."""
+    rows_are_counts = False
+    """Whether `prepare` looks for variation between the rows beyond chance."""
     variation: RowVariation | None = None
     """Of rows that are counts, and so may vary more than chance."""
     cells = 0

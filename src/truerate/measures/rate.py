@@ -59,7 +59,7 @@ class Rate(OutcomeMeasure):
     def __init__(self, totals: Floats, aims: Aims, rows_are_counts: bool = False) -> None:
         self.aims, self.wording = aims, RateWording(lowest=aims.lowest, has_drivers=True)
         self.strength = search_strength(aims.strength, totals[1])
-        self._rows_are_counts, self._raw = rows_are_counts, 0
+        self.rows_are_counts, self._raw = rows_are_counts, 0
         """`_raw` is where the plain failures and cases stand among the sums."""
         self._set_totals(totals)
         # The last digits of a rate depend on the order of the rows.
@@ -85,7 +85,7 @@ class Rate(OutcomeMeasure):
         return self._shown(self.prior)
 
     def prepare(self, rows: Batches[Floats]) -> None:
-        if self._rows_are_counts and self.screens:
+        if self.rows_are_counts and self.screens:
             self.variation = self.variation or RowVariation.fit(rows, self._counts)
         if self.variation:
             self._raw = RowVariation.SUMS
@@ -152,7 +152,7 @@ class Rate(OutcomeMeasure):
 
     def estimate_groups(self, groups: Groups) -> GroupEstimates:
         failures, cases = groups.parts.sums(lambda rows: rows.values)
-        if self._rows_are_counts and self.screens and groups.parts.loose is None:
+        if self.rows_are_counts and self.screens and groups.parts.loose is None:
             effects = group_effects(groups.parts, self._counts)
             figures = groups.share(self.name, failures, cases, self.prior, effects)
         else:

@@ -84,7 +84,7 @@ class Ratio(OutcomeMeasure):
     def __init__(self, aims: Aims, fitted: bool, rows_are_counts: bool) -> None:
         """A `fitted` expectation adds up to the observed total; a given one is a bar to clear.
         If the `rows_are_counts`, they may vary more than chance."""
-        self.aims, self._fitted, self._rows_are_counts = aims, fitted, rows_are_counts
+        self.aims, self._fitted, self.rows_are_counts = aims, fitted, rows_are_counts
         self._level = 1.0
         """Scales a fitted expectation to the rows that are compared."""
 
@@ -109,7 +109,7 @@ class Ratio(OutcomeMeasure):
         if not (plain[_OBSERVED] and plain[_EXPECTED]):
             return
         self._typical = float(min(plain[_OBSERVED], plain[_EXPECTED]) / lines)
-        if self._rows_are_counts and self.variation is None:
+        if self.rows_are_counts and self.variation is None:
             self.variation = RowVariation.fit(rows, self.counts)
         self._set_totals(self.sum_rows(rows))
 
@@ -214,7 +214,7 @@ class Ratio(OutcomeMeasure):
         observed, expected = sums[_OBSERVED], sums[_EXPECTED]
         rates = (observed + 0.5) / (expected + 0.5) / TRIALS
         effects = groups.effects(parts[_OBSERVED], parts[_EXPECTED] * TRIALS, rates)
-        if self._rows_are_counts and groups.parts.loose is None:
+        if self.rows_are_counts and groups.parts.loose is None:
             effects = overdispersion.group_effects(groups.parts, self.counts)
         # Yes/no cases vary less than a Poisson count, by their mean chance.
         chance = 1 - np.nan_to_num(divided(sums[_VARIANCE], expected), nan=1.0)

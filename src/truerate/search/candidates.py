@@ -33,6 +33,8 @@ MAX_SCANNED_LIST = 52
 """The scan tries lists on features of up to this many values: the bits that a float holds."""
 _NO_LISTS = np.full(MAX_LISTED + 1, np.inf)
 
+_STRETCHES = {2: 512, 3: 64}
+"""The bins of a time that every combination has, by the number of conditions."""
 _PERIOD_NUMBER = re.compile(r"(?i)(day|week)([_ ]?(index|number|no))?")
 _MANY_VALUES = 20
 """From this many values on, a feature may name clusters of rows rather than kinds of rows."""
@@ -130,7 +132,10 @@ class Plan:
 class Candidates:
     """The plans of one search, by depth, for data of `rows` rows that add to `sums` sums."""
 
-    def __init__(self, penalties: Penalties, rows: int, sums: int) -> None:
+    def __init__(
+        self, penalties: Penalties, rows: int, sums: int, through: int | None = None
+    ) -> None:
+        """With `through`, a time, every combination has that feature, in short stretches too."""
         self.penalties = penalties
         self.plans: dict[int, Plan] = {}
         self.partial = set(range(len(GRID_AT_DEPTH) + 1, penalties.depth + 1))
@@ -144,13 +149,18 @@ class Candidates:
             if depth <= penalties.depth
         }
         for depth, depth_axes in axes.items():
-            if depth > 1:
+            if depth > 1 and through is not None:
+                stretches = _stretches(through, penalties.features[through], _STRETCHES[depth])
+                depth_axes = [stretches, *(axis for axis in depth_axes if axis.feature != through)]
+            elif depth > 1:
                 depth_axes = sorted(
                     depth_axes, key=lambda axis: _list_gain(penalties.features[axis.feature])
                 )
             # More sums a cell leave room for fewer cells, down to 40% of the budget.
-            tables = _affordable(depth_axes, depth, rows, MAX_CELLS * max(2 / sums, 0.4))
-            if len(tables) < math.comb(len(depth_axes), depth):
+            tables = _affordable(
+                depth_axes, depth, rows, MAX_CELLS * max(2 / sums, 0.4), through is not None
+            )
+            if through is None and len(tables) < math.comb(len(depth_axes), depth):
                 self.partial.add(depth)
             if len(tables):
                 self.plans[depth] = Plan(depth_axes, tables)
@@ -164,6 +174,8 @@ class Candidates:
             if _could_be_units(feature_penalties.feature)
         ]
         """The features that may name clusters of rows, such as lots or hosts."""
+        if not penalties.features:
+            return
         self.fine = [Layout.of([axis.lookup], np.array([[0, 0, 1]])) for axis in axes[1]]
         """For each feature alone, a table of every code."""
         self.coarse = Plan.of_each(axes[min(2, penalties.depth)])
@@ -197,12 +209,17 @@ def _list_gain(penalties: FeaturePenalties) -> tuple[bool, int]:
     return not penalties.ordered and 2 < size <= MAX_SCANNED_LIST, size
 
 
-def _affordable(axes: Sequence[Axis], depth: int, rows: int, max_cells: float) -> Ints:
+def _affordable(
+    axes: Sequence[Axis], depth: int, rows: int, max_cells: float, with_first: bool = False
+) -> Ints:
     """The choices of features that fit the budget, smallest tables first; at depth 1, all."""
     allowed = min(max(MIN_TABLES, TABLE_ROWS / rows), MAX_TABLES)
-    if depth > 1 and math.comb(len(axes), depth) > allowed:
+    fixed = (0,) if with_first and depth > 1 else ()
+    if depth > 1 and math.comb(len(axes) - len(fixed), depth - len(fixed)) > allowed:
         return np.zeros((0, depth), np.int64)
-    tables = np.array(list(combinations(range(len(axes)), depth)))
+    tables = np.array(
+        [(*fixed, *rest) for rest in combinations(range(len(fixed), len(axes)), depth - len(fixed))]
+    )
     if depth == 1:
         return tables
     cells = np.array([len(axis.bounds) - 1.0 for axis in axes])[tables].prod(axis=1)
@@ -247,6 +264,35 @@ def _axis(index: int, penalties: FeaturePenalties, depth: int) -> Axis:
         penalties.of_ranges(bounds[low], bounds[high]),
         lists,
         len(bounds) - 1 - feature.has_missing,
+    )
+
+
+def _stretches(index: int, penalties: FeaturePenalties, bins: int) -> Axis:
+    """A time in bins of equal rows, with runs of 1, 2, 4 … bins, and those that reach the end."""
+    feature = penalties.feature
+    before = np.r_[0, np.cumsum(feature.rows)]
+    bounds = np.union1d(
+        np.searchsorted(before, np.linspace(0, before[-1], bins, endpoint=False)), [0, feature.size]
+    )
+    size = len(bounds) - 1
+    lengths = [1 << power for power in range(size.bit_length()) if 1 << power < size]
+    runs = {
+        (low, low + length)
+        for length in lengths
+        for low in range(0, size - length + 1, max(length // 2, 1))
+    }
+    low, high = np.array(
+        sorted(runs | {(low, size) for low in range(0, size, max(size // 16, 1))}), np.uint32
+    ).T.copy()
+    costs = penalties.of_ranges(bounds[low], bounds[high]).clip(None, math.log(len(low)))
+    return Axis(
+        index,
+        np.r_[bounds, feature.size + 1] if feature.has_missing else bounds,
+        low,
+        high,
+        costs,
+        _NO_LISTS,
+        size,
     )
 
 

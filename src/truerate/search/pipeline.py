@@ -1,17 +1,18 @@
 """One search from end to end, for any measure: code, count, search, describe."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from truerate.arrays import Floats
+from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Condition, Rows
 from truerate.counting.source import in_step
+from truerate.data.table import Table
 from truerate.features.coding import Coding
 from truerate.features.grouping import find_units
-from truerate.features.summaries import summarise
+from truerate.features.summaries import Summary, summarise
 from truerate.measures.base import Measure
 from truerate.outcomes.observations import Observations
 from truerate.progress import advance
@@ -81,11 +82,26 @@ def run(
     return result
 
 
+def summarised(observed: Observations, columns: Sequence[str]) -> dict[str, Summary]:
+    return summarise(
+        observed.batches(columns).map(lambda batch: (batch.table, batch.weights)), columns
+    )
+
+
 def code_rows(
-    observed: Observations, measure: Measure, options: Options
+    observed: Observations,
+    measure: Measure,
+    options: Options,
+    summaries: Mapping[str, Summary] | None = None,
+    last: Sequence[str] = (),
+    hidden: Callable[[Table], Ints] | None = None,
 ) -> tuple[Coded | None, dict[str, str]]:
-    """Prepare the measure and code the rows; None if no column, or the outcome, varies. Also gives
-    the columns that are set aside, with their reasons."""
+    """Prepare the measure and code the rows; None if there is nothing to search. Also gives the
+    columns that are set aside, with their reasons.
+
+    `summaries` are the columns', if they are known. The columns in `last` are coded even if they
+    are set aside, and `hidden` is as in `Coded.of`.
+    """
     measure.prepare(observed.values)
     advance("Reading the columns", 0.1)
     unit_columns = observed.data.resolve_all(options.unit, "unit")
@@ -94,14 +110,14 @@ def code_rows(
     )
     columns = searched_columns(observed.data, set_aside, options)
     units = find_units(observed.tables(unit_columns), unit_columns)
-    weighted = observed.batches(columns).map(lambda batch: (batch.table, batch.weights))
-    coding = Coding.of(summarise(weighted, columns))
-    skipped = set_aside | coding.skipped
-    if not (coding.coders and measure.screens):
+    known = summaries or summarised(observed, columns)
+    coding = Coding.of({name: known[name] for name in (*columns, *last)})
+    skipped = set_aside | {name: why for name, why in coding.skipped.items() if name not in last}
+    if not ((coding.coders or hidden) and measure.screens):
         return None, skipped
     advance("Coding the columns", 0.25)
-    rows = observed.batches([*coding.coders, *unit_columns])
-    coded = Coded.of(rows, coding, measure, units, options.watched)
+    rows = observed.batches([*coding.coders, *last, *unit_columns])
+    coded = Coded.of(rows, coding, measure, units, options.watched, hidden)
     restating = restating_columns(coded.source, coded.features, options.watched)
     return coded.without(restating) if restating else coded, skipped | restating
 
