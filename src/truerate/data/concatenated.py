@@ -83,7 +83,8 @@ def _alike(name: str, *types: pl.DataType) -> pl.DataType | None:
     if all(map(is_text, known)):
         return pl.String()
     raise InputError(
-        f'column "{name}" is {known[0]} in the reference but {known[1]} in the data; give it one type, or exclude it'
+        f'column "{name}" is {known[0]} in the reference but {known[1]} in the data;'
+        " give it one type, or exclude it"
     )
 
 

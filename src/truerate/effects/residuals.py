@@ -36,7 +36,7 @@ class Residuals(Measure):
 
     def __init__(self, measure: Measure, is_flat: bool, may_turn: bool = True) -> None:
         """If the expectation `is_flat`, the same for all rows, plain counts serve, and are
-        quicker."""
+        quicker. If it `may_turn`, a table that mostly fails is screened on its successes."""
         self.name, self.wording, self.aims = measure.name, measure.wording, measure.aims
         self.overall, self.strength, self.variation = (
             measure.overall,

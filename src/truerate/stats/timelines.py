@@ -100,9 +100,11 @@ class Timeline:
         if not 3 <= seen.sum() < MANY_PERIODS:
             return history
         rates = self.failures[seen] / self.trials[seen]
-        usual = np.quantile(rates, 0.5, method="lower") * self.trials
+        usual = (
+            np.quantile(rates, 0.5, method="inverted_cdf", weights=self.trials[seen]) * self.trials
+        )
         bound = np.maximum(_ALREADY_HIGH * usual, usual + 3 * np.sqrt(usual + 1))
-        return history & (self.failures <= bound)
+        return np.asarray(history & (self.failures <= bound))
 
     def without_cycles(self, history: Bools) -> tuple["Timeline", float]:
         """With each period's trials scaled by its cycle, and the variance factor that this
@@ -142,9 +144,9 @@ def wobble(failures: Floats, trials: Floats, side: Ints) -> tuple[float, float]:
     freedom = float(usable.sum() - len(np.unique(side[usable])))
     if freedom < 1:
         return 0.0, 0.0
-    k, n, p, sizes = (part[usable] for part in (failures, trials, rates, sizes))
+    k, n, p, total = (part[usable] for part in (failures, trials, rates, sizes))
     squares = ((k - n * p) ** 2 / (n * p * (1 - p))).sum()
-    return max(float((squares - freedom) / (n * p / (1 - p) * (1 - n / sizes)).sum()), 0.0), freedom
+    return max(float((squares - freedom) / (n * p / (1 - p) * (1 - n / total)).sum()), 0.0), freedom
 
 
 def _few_periods(failures: Floats, trials: Floats, inside: Bools, usual: float | None) -> Variation:

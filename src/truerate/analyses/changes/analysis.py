@@ -9,10 +9,10 @@ import numpy as np
 from truerate.analyses.changes.baseline import Baseline, within
 from truerate.analyses.changes.comparison import Comparison, in_periods
 from truerate.analyses.changes.periods import Periods
+from truerate.analyses.changes.singles import Singles
 from truerate.analyses.changes.where import Locator, Part
-from truerate.arrays import Bools, Floats
+from truerate.arrays import Bools
 from truerate.counting.batch import Rows, Rule
-from truerate.counting.tables import Tables
 from truerate.effects.residuals import EXPECTED, SIZE
 from truerate.search.confirm import variation_effects
 from truerate.search.context import Proposal, SearchContext
@@ -22,8 +22,6 @@ RATE_SHARE, MIX_SHARE, PARTS_SHARE = 0.35, 0.15, 0.5
 """Of alpha."""
 _LEAST_MOVE, _LEAST_MIX = 0.05, 0.1
 """Relative to the earlier value: smaller moves everywhere, and through the mix, are no change."""
-_MOST_CONDITIONS = 2000
-"""A feature that offers more is not looked at for the part behind a shift of the mix."""
 
 
 @dataclass(frozen=True)
@@ -153,43 +151,21 @@ def _mix_rule(
 ) -> Rule | None:
     """Of these rules and all single conditions: the change in its share of the rows, times how far
     its expected value is from the table's."""
-    context, plan = comparison.context, comparison.context.candidates.coarse
+    context, singles = comparison.context, Singles(comparison.context)
     sides = [within(context, Rows((in_periods(context, side),))) for side in (earlier, inside)]
-    requests = [
-        Tables(plan.layout, Rows(), len(context.pool)),
-        *(context.all_sums(Rows(rule)) for rule in rules),
-    ]
-    before, after = (_by_rule(side, side.source.count(requests)) for side in sides)
-    singles = [
-        plan.rule(table, [0, 0, option])
-        for table, axis in enumerate(plan.axes)
-        for option in range(len(axis.low))
-        if len(axis.low) <= _MOST_CONDITIONS
-    ]
+    requests = [context.all_sums(Rows(rule)) for rule in rules]
+    before, after = (
+        np.column_stack([singles.sums(side, Rows()), *side.source.count(requests)])
+        for side in sides
+    )
     both, usual = before + after, sides[0].pool[EXPECTED] / sides[0].pool[SIZE]
     growth = after[SIZE] / sides[1].pool[SIZE] - before[SIZE] / sides[0].pool[SIZE]
     effects = np.sign(mix_effect) * growth * (both[EXPECTED] / both[SIZE].clip(1e-300) - usual)
-    offered = [*singles, *rules]
+    if not effects.max(initial=0) > 0:
+        return None
     # Of rules that account for nearly as much, the plainest.
     near = (
-        np.flatnonzero(effects >= 0.95 * effects.max())
-        if len(effects) and effects.max() > 0
-        else []
+        singles.rule(at) if at < len(singles) else rules[at - len(singles)]
+        for at in np.flatnonzero(effects >= 0.95 * effects.max()).tolist()
     )
-    return min((offered[at] for at in near), key=context.penalties.of, default=None)
-
-
-def _by_rule(context: SearchContext, answers: list[Floats]) -> Floats:
-    """The sums of each single condition of the coarse plan, and then those of the further rules."""
-    (tables, *totals), plan = answers, context.candidates.coarse
-    columns = []
-    for axis, start, end in zip(
-        plan.axes, plan.layout.starts, plan.layout.starts[1:], strict=False
-    ):
-        before = np.pad(np.cumsum(tables[:, start:end], axis=1), ((0, 0), (1, 0)))
-        columns += (
-            [before[:, axis.high] - before[:, axis.low]]
-            if len(axis.low) <= _MOST_CONDITIONS
-            else []
-        )
-    return np.column_stack([np.zeros((len(tables), 0)), *columns, *totals])
+    return min(near, key=context.penalties.of)

@@ -47,7 +47,8 @@ def described(
             MixSegment(
                 phrase.words,
                 phrase.sql,
-                *map(float, shares),
+                float(shares[0]),
+                float(shares[1]),
                 measure.value(was if was[SIZE] else now),
             )
         ]

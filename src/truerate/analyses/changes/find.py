@@ -32,7 +32,7 @@ from truerate.search.coded import Coded
 from truerate.search.giveaways import find_giveaways
 from truerate.search.options import Options, searched_columns
 from truerate.search.pipeline import code_rows, search_context, summarised
-from truerate.stats.timelines import Interval
+from truerate.stats.timelines import Interval, Timeline
 
 _MOST_INTERVALS = 3
 _FEWEST_PERIODS = 4
@@ -244,7 +244,8 @@ def _moments(
     comparison: Comparison, parts: list[Rule], first: int, usual: Bools, whole: bool
 ) -> list[tuple[Moment, Rule]]:
     """The significant ones, the surest first, each with the part that it was seen in."""
-    context, lines = comparison.context, []
+    context = comparison.context
+    lines: list[tuple[Rule, Timeline]] = []
     if whole:
         lines = [((), comparison.rates(comparison.whole)), ((), comparison.mixes(comparison.whole))]
     lines += [

@@ -20,7 +20,8 @@ from truerate.features.summaries import Summary
 MAX_PERIODS = 20_000
 _STEPS = [*(n * SECOND for n in (1e-3, 0.1, 1, 5, 15, 60, 120, 300, 900)), HOUR, 6 * HOUR, DAY]
 _NUMBERED_TIME = re.compile(
-    r"(?i)(t|ts|time|timestamp|epoch|second|minute|hour|day|week|month|year|period)([_ ]?(index|number|no))?"
+    r"(?i)(t|ts|time|timestamp|epoch|second|minute|hour|day|week|month|year|period)"
+    r"([_ ]?(index|number|no))?"
 )
 _EPOCH = datetime(1970, 1, 1)
 
@@ -44,8 +45,8 @@ def only_time(candidates: list[str]) -> str:
         )
     if not candidates:
         raise InputError(
-            "no column is a date or a timestamp that varies; name one that orders the rows with time,"
-            " or give an earlier table as reference"
+            "no column is a date or a timestamp that varies; name one that orders the rows with"
+            " time, or give an earlier table as reference"
         )
     return candidates[0]
 
@@ -87,9 +88,10 @@ class Periods:
             (periods.moment(end) for end in (sketch.values[0], sketch.largest)),
         )
         if not sketch.values[0] < moment <= sketch.largest:
+            side = "before" if moment <= sketch.values[0] else "from"
             raise InputError(
-                f"since is {periods.moment(moment)}, which leaves no rows {'before' if moment <= sketch.values[0] else 'from'}"
-                f' it; "{column}" runs from {next(ends)} to {next(ends)}'
+                f"since is {periods.moment(moment)}, which leaves no rows {side} it;"
+                f' "{column}" runs from {next(ends)} to {next(ends)}'
             )
         exact = starts is sketch.values and len(starts) == len(periods.starts)
         return (
@@ -159,7 +161,8 @@ class Periods:
         except (ValueError, TypeError, AttributeError):
             example = self.moment(self.starts[len(self) // 2])
             raise InputError(
-                f'since must be like the values of "{self.column}", such as "{example}"; got {since!r}'
+                f'since must be like the values of "{self.column}", such as "{example}";'
+                f" got {since!r}"
             ) from None
         if moment.tzinfo:
             moment = moment.astimezone(ZoneInfo(self.zone or "UTC")).replace(tzinfo=None)

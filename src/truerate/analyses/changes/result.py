@@ -197,8 +197,9 @@ class Changes(Result):
         context += f" over {self.time}." if self.time else "."
         if self.after != self.before:
             context += (
-                f" Overall, {show(self.before)} became {show(self.after)}: {self._signed(self.rate_effect)} from"
-                f" rates, and {self._signed(self.mix_effect)} from the mix."
+                f" Overall, {show(self.before)} became {show(self.after)}:"
+                f" {self._signed(self.rate_effect)} from rates, and"
+                f" {self._signed(self.mix_effect)} from the mix."
             )
         notes = skipped_notes(self.skipped) + row_notes(self.left_out, self.null_conditions)
         return View(" ".join(self._sentences()), context, sections, notes)
@@ -227,17 +228,17 @@ class Changes(Result):
                 if self.before == self.after
                 else f", and {show(self.after)} is within its wobble"
             )
-            return [
-                f"Nothing changed: {self._noun} {'was' if moved else 'is'} {show(self.before)}{moved}."
-            ]
+            verb = "was" if moved else "is"
+            return [f"Nothing changed: {self._noun} {verb} {show(self.before)}{moved}."]
         if self.segments:
             first, others = self.segments[0], len(self.segments) - 1
             verb = "rose" if first.after > first.before else "fell"
             like = " in like rows" if first.new else ""
             more = f" ({counted(others, 'more segment')} changed)" if others else ""
             sentences.append(
-                f"{_when(first.start, first.end)}{self._noun} {verb} from {show(first.before)}{like} to"
-                f" {show(first.after)} where {first.description}{more}."
+                f"{_when(first.start, first.end)}{self._noun} {verb} from"
+                f" {show(first.before)}{like} to {show(first.after)} where"
+                f" {first.description}{more}."
             )
         if self.everywhere is not None:
             verb, place = (
@@ -257,8 +258,9 @@ class Changes(Result):
                 "raised" if self.mix_effect > 0 else "lowered",
             )
             parts = "".join(
-                f": {part.description}, always at {show(part.value)}, went from {rough_percent(part.share_before)} to"
-                f" {rough_percent(part.share_after)} of the rows"
+                f": {part.description}, always at {show(part.value)}, went from"
+                f" {rough_percent(part.share_before)} to {rough_percent(part.share_after)} of the"
+                " rows"
                 for part in self.mix_segments
             )
             sentences.append(f"{opening}a shift of the mix {verb} {self._noun}{parts}.")

@@ -14,6 +14,7 @@ import numpy as np
 
 from truerate.analyses.changes.baseline import within
 from truerate.analyses.changes.comparison import Comparison, in_periods
+from truerate.analyses.changes.singles import Singles
 from truerate.arrays import Bools, Floats
 from truerate.counting.batch import Condition, Rows, Rule
 from truerate.effects import proposals
@@ -26,19 +27,24 @@ from truerate.stats.likelihood import contrast, divergence
 from truerate.stats.timelines import MANY_PERIODS, Shift, Timeline, wobble
 
 _SEEDS, _MOST_TRIES = 24, 8
-MOVED_TOO = 0.5
-"""Rows moved too if the logarithm of their ratio to the baseline is this share of the segment's."""
-EVERYWHERE = 0.6
-"""The same for all the rows outside a segment, which make it a change everywhere."""
-DISTINCT = 3.0
-"""The log-likelihood ratio, beyond its penalty, by which a condition must tell its rows from the
-others."""
-PEN, ROSE, SLIGHT, HOLDS, MOST, MOST1,TINY = 1, 3, 0.2, 0.1, 0.5, 2,2
-MINOR = 0.25
-"""A further segment needs this share of the excess of the first one that moved the same way."""
+_MOVED_TOO, _HELD_TOO = 0.4, 0.25
+"""The rows that a condition shuts out moved too if the logarithm of their ratio to the baseline is
+the first share of the segment's, or if they surely hold the second share of its excess."""
+_EVERYWHERE = 0.6
+"""The first share again, for all the rows outside a segment, which make it a change everywhere."""
+_SURE = 3.0
+"""The log-likelihood ratio at which rows surely moved, or a condition tells them from others."""
+_MINOR, _MINOR_VALUE = 0.25, 0.35
+"""A further segment needs this share of the excess of the first one that moved the same way; and a
+listed value, of the main one's."""
+_NARROWINGS = 4
+"""The best further conditions, which are tried on a rule."""
 _NEW = 0.1
 """A segment with under this share of its trials in the history is new, and is compared with all of
 that."""
+
+Pair = tuple[float, float]
+"""A screen's failures and trials."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,9 @@ class Locator:
         cycle = line.trials[inside].sum() / whole.trials[inside].sum()
         self._usual = float(cycle * line.failures[history].sum() / line.trials[history].sum())
         """The screen's rate if nothing had changed."""
+        self._singles = Singles(self._context)
         self._wobble = self._usual_wobble() if (inside | history).sum() < MANY_PERIODS else None
+        self._overall = whole.shift(inside, whole.calm(history), self._wobble)
 
     def parts(self, known: list[Rule], most: int) -> list[Part]:
         """`known` are further rules to try."""
@@ -83,6 +91,7 @@ class Locator:
                 tried.add(rule)
                 if not (rule := self._widened(rule, removed, sign)):
                     break
+                rule = self._narrowed(rule, removed, sign)
                 if (
                     part := self._tested(rule, removed)
                 ) is None or sign * part.shift.log_ratio <= 0:
@@ -92,7 +101,7 @@ class Locator:
                     tried |= {other for other in pool if {*rule} <= {*other}}
                     continue
                 failures, trials = self._screen.pair(part.sums[:, self._inside].sum(axis=1))
-                if (excess := abs(failures - trials * self._usual)) < MINOR * first_excess:
+                if (excess := abs(failures - trials * self._usual)) < _MINOR * first_excess:
                     break
                 found, first_excess = [*found, part], first_excess or excess
         return found
@@ -149,30 +158,15 @@ class Locator:
         return strongest if strongest and scores[strongest] > -HOPE else None
 
     def _widened(self, rule: Rule, removed: tuple[Rule, ...], sign: int) -> Rule:
-        """Without the conditions whose other rows moved too, and the listed values that did not."""
+        """Without its needless conditions, and the listed values that did not move."""
         while rule:
             parents = [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
-            (k, n), *wider = self._pairs([Rows(selected, removed) for selected in (rule, *parents)])
-            moved, bar = self._log_ratio(k, n), MOVED_TOO if len(rule) > 1 else EVERYWHERE
-            needless = {}
-            for parent, condition, (all_k, all_n) in zip(parents, rule, wider, strict=True):
-                apart = (
-                    contrast(k, n, all_k, all_n)
-                    if sign > 0
-                    else contrast(all_k - k, all_n - n, all_k, all_n)
-                )
-                share = self._log_ratio(all_k - k, all_n - n) / (moved or 1)
-                is_list = self._is_list(condition)
-                cost = DISTINCT + PEN * self._context.penalties.of_conditions((condition,))
-                rest = sign * (all_k - k - (all_n - n) * self._usual)
-                rose = rest > 0 and divergence(all_k - k, all_n - n, self._usual) > ROSE
-                if (
-                    share >= bar
-                    or apart < cost
-                    or (parent and rose and (share >= SLIGHT or rest >= HOLDS * abs(k - n * self._usual)))
-                    or (parent and n >= (MOST if is_list else MOST1) * all_n and n<=TINY*all_n)
-                ):
-                    needless[parent] = divergence(all_k, all_n, self._usual)
+            pair, *wider = self._pairs([Rows(selected, removed) for selected in (rule, *parents)])
+            needless = {
+                parent: divergence(*whole, self._usual)
+                for parent, condition, whole in zip(parents, rule, wider, strict=True)
+                if self._is_needless(condition, pair, whole, sign, alone=not parent)
+            }
             if needless:
                 rule = max(needless, key=needless.__getitem__)
             elif (trimmed := self._trimmed(rule, removed, sign)) != rule:
@@ -180,6 +174,44 @@ class Locator:
             else:
                 break
         return rule
+
+    def _narrowed(self, rule: Rule, removed: tuple[Rule, ...], sign: int) -> Rule:
+        """With a further condition that shuts out only rows that did not move, if there is one."""
+        if len(rule) >= self._context.penalties.depth:
+            return rule
+        (whole,), used = self._pairs([Rows(rule, removed)]), dict(rule)
+        failures, trials = self._screen.pair(self._singles.sums(self._context, Rows(rule, removed)))
+        pairs = [(float(k), float(n)) for k, n in zip(failures, trials, strict=True)]
+        apart = np.array([_apart(pair, whole, sign) for pair in pairs])
+        for at in np.argsort(-apart, kind="stable")[:_NARROWINGS]:
+            (condition,) = self._singles.rule(at)
+            if condition.feature not in used and not self._is_needless(
+                condition, pairs[at], whole, sign, alone=False
+            ):
+                return tuple(sorted((*rule, condition)))
+        return rule
+
+    def _is_needless(
+        self, condition: Condition, pair: Pair, whole: Pair, sign: int, alone: bool
+    ) -> bool:
+        """Whether the condition that picks `pair` out of `whole` shuts out rows that moved too,
+        does not tell them apart, or lists values only to shut out a minority."""
+        (k, n), rest = pair, (whole[0] - pair[0], whole[1] - pair[1])
+        share = self._log_ratio(*rest) / (self._log_ratio(k, n) or 1)
+        if (
+            _apart(pair, whole, sign)
+            < _SURE + self._context.penalties.of_conditions((condition,)) / 2
+        ):
+            return True
+        if alone:
+            return share >= _EVERYWHERE
+        held = (rest[0] - rest[1] * self._usual) / ((k - n * self._usual) or 1)
+        surely = divergence(*rest, self._usual) > _SURE
+        return (
+            share >= _MOVED_TOO
+            or (surely and held >= _HELD_TOO)
+            or (self._is_list(condition) and n >= whole[1] / 2)
+        )
 
     def _is_list(self, condition: Condition) -> bool:
         feature = self._context.penalties.features[condition.feature].feature
@@ -204,7 +236,7 @@ class Locator:
             kept = [
                 code
                 for code, ratio, amount in zip(codes, ratios, excess, strict=True)
-                if ratio >= MOVED_TOO * ratios[main] and amount >= MINOR / 2 * excess[main]
+                if ratio >= _MOVED_TOO * ratios[main] and amount >= _MINOR_VALUE * excess[main]
             ]
             if 0 < len(kept) < len(codes):
                 return (*rule[:at], Condition(condition.feature, spans_of(kept)), *rule[at + 1 :])
@@ -214,11 +246,23 @@ class Locator:
         (sums,) = self._comparison.sums([Rows(rule, removed)])
         line, context = self.timeline(sums), self._context
         shift = line.shift(self._inside, line.calm(self._history), self._wobble)
+        overall = self._overall
         if context.units or context.measure.variation:
             (effect,) = variation_effects(context, [proposals.directed(context, [rule])[0][0]])
-            shift = shift._replace(evidence=shift.evidence / effect)
+            shift, overall = (s._replace(evidence=s.evidence / effect) for s in (shift, overall))
         p_value = shift.p_value(context.penalties.of(rule) - math.log(2))
+        if not removed and self._holds_the_move(line):
+            # The whole table's move needs no correction for the choice of a rule.
+            p_value = min(max(shift.p_value(), overall.p_value(math.log(2))), p_value)
         return Part(rule, removed, sums, shift, p_value) if p_value <= self._alpha else None
+
+    def _holds_the_move(self, line: Timeline) -> bool:
+        """Whether a part has most of the whole table's excess."""
+        part, whole = (
+            each.failures[self._inside].sum() - each.trials[self._inside].sum() * self._usual
+            for each in (line, self._comparison.rates(self._comparison.whole))
+        )
+        return bool(whole and part / whole > 0.5)
 
     def _usual_wobble(self) -> float | None:
         """The median over the commonest values of each feature, and the whole table."""
@@ -236,3 +280,8 @@ class Locator:
             )
             found += [relative] if freedom else []
         return float(np.median(found)) if found else None
+
+
+def _apart(pair: Pair, whole: Pair, sign: int) -> float:
+    """How surely these rows moved further, in the direction of `sign`, than the rest of `whole`."""
+    return contrast(*(pair if sign > 0 else (whole[0] - pair[0], whole[1] - pair[1])), *whole)
