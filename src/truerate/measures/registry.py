@@ -18,9 +18,13 @@ MEASURES: tuple[type[OutcomeMeasure], ...] = (
 
 
 def choose_measure(arguments: Mapping[str, Any]) -> type[OutcomeMeasure]:
-    """The measure that takes exactly the arguments that are not None."""
+    """The measure that takes exactly the arguments that are not None.
+
+    `arguments` has all that the caller offers, so that a message suggests no other.
+    """
     given = [name for name, value in arguments.items() if value is not None]
-    outcomes = list(dict.fromkeys(measure.requires[0] for measure in MEASURES))
+    offered = [measure for measure in MEASURES if measure.requires[0] in arguments]
+    outcomes = list(dict.fromkeys(measure.requires[0] for measure in offered))
     named = [name for name in outcomes if name in given]
     if len(named) > 1:
         raise InputError(f"give only one of {listing(outcomes)}; got {listing(named)}")

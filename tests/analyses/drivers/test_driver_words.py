@@ -17,6 +17,20 @@ def places(result):
     return re.findall(r" at (.+?)(?= to |, and|\.$)", result.view().headline)
 
 
+def test_a_report_gives_sql_for_conditions_alone():
+    assert "<h3>SQL" not in tr.find_drivers({"x": X}, CHANCE < 0.05 + 0.4 * X).to_html()
+    assert "<h3>SQL" in tr.find_drivers({"x": X > 0.5}, CHANCE < 0.05 + 0.4 * X).to_html()
+
+
+@pytest.mark.parametrize(
+    ("name", "others"),
+    [("find_drivers", "mean"), ("find_changes", "mean"), ("find_segments", "mean or mix")],
+)
+def test_a_missing_failure_suggests_only_what_the_function_takes(name, others):
+    with pytest.raises(tr.InputError, match=f"or use {others}$"):
+        getattr(tr, name)({"n": [1, 2], "hours": [3, 4]}, count="n", exposure="hours")
+
+
 def test_a_curve_says_what_it_is_compared_with():
     assert "best tenth" in str(tr.find_drivers({"x": X}, CHANCE < 0.05 + 0.4 * X))
     assert "best tenth" not in str(tr.find_drivers({"x": X > 0.5}, CHANCE < 0.05 + 0.4 * X))

@@ -227,7 +227,7 @@ class Drivers(Result):
         points = [driver.curve[at] for at in np.unique(picked)]
         rows = [[at, show(point.value)] for at, point in zip(_places(points), points, strict=True)]
         fitted = Section("With the other drivers held", [driver.description, self._noun], rows)
-        return Detail(driver.description, [fitted], "-- A curve has no condition.")
+        return Detail(driver.description, [fitted], "")
 
     def _curve_chart(self, driver: Driver) -> Curves:
         points = driver.curve or []
