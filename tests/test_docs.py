@@ -71,8 +71,11 @@ def folder(tmp_path_factory):
     pl.read_parquet(FLIGHTS, n_rows=3000).write_parquet(folder / "flights.parquet")
     lines = table.select(http=pl.struct("status")).write_ndjson()
     (folder / "logs" / "a.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
-    line = '10.0.0.1 - - [10/Oct/2024:13:55:36 -0700] "GET /a HTTP/1.1" {} 23\n'
-    (folder / "access.log").write_text("".join(map(line.format, table["status"])))
+    line = '10.0.0.1 - - [10/Oct/2024:{}:55:36 -0700] "GET /{} HTTP/1.1" {} 23\n'
+    hours = np.sort(rng.integers(10, 24, rows))
+    (folder / "access.log").write_text(
+        "".join(map(line.format, hours, table["region"], table["status"]))
+    )
     return folder
 
 

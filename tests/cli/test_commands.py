@@ -55,6 +55,8 @@ def test_the_demo_runs_on_the_real_flights():
     shown = run("demo").stdout
     assert "8,255 failures in 336,776 rows" in shown
     assert "2013-02-08" in shown
+    assert "From 2013-02-08" in shown
+    assert "dest = SFO" in shown
     assert "truerate segments your.csv" in shown.splitlines()[-1]
     assert FLIGHTS.stat().st_size <= 3_000_000
 

@@ -54,6 +54,22 @@ EXAMPLES = (
         ),
     ),
     Example(
+        "When did cancellations change the most?",
+        "truerate changes flights.parquet --failure cancelled --columns carrier,origin,dest",
+        lambda: tr.find_changes(FLIGHTS, "cancelled", columns=["carrier", "origin", "dest"]),
+    ),
+    Example(
+        "What changed in July, and for which flights?",
+        "truerate changes flights.parquet --failure cancelled --columns carrier,origin,dest"
+        ' --where "month(departure) = 7"',
+        lambda: tr.find_changes(
+            FLIGHTS,
+            "cancelled",
+            columns=["carrier", "origin", "dest"],
+            where="month(departure) = 7",
+        ),
+    ),
+    Example(
         "How often does each carrier cancel?",
         "truerate rates flights.parquet --failure cancelled --by carrier",
         lambda: tr.group_rates(FLIGHTS, "cancelled", by="carrier"),
