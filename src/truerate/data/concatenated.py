@@ -30,6 +30,15 @@ class Concatenated(Data):
         self._sides = [(earlier, twins), (later, {name: name for name in twins})]
         self._types: dict[str, pl.DataType | None] = {}
 
+    def resolve(self, name: object, argument: str) -> str:
+        later = self._sides[1][0]
+        if self.find(name) is None and later.find(name) in self.lone:
+            raise InputError(
+                f'{argument}: column "{name}" is in the data but not in the reference, which has'
+                f" {listing(self._sides[0][0].names)}"
+            )
+        return super().resolve(name, argument)
+
     def select(self, columns: Iterable[str]) -> "Concatenated":
         names, selected = [name for name in columns if name != IS_LATER], copy(self)
         selected._sides = [

@@ -40,6 +40,9 @@ def table():
         .then(pl.lit("c0"))
         .otherwise(labels(rng, ROWS, 5, "c")),
         user=pl.when(pl.Series(rng.random(ROWS) < 0.9)).then(labels(rng, ROWS, 900, "u")),
+        minute=np.arange(ROWS) // 20,
+    ).with_columns(
+        broke=pl.col("failed") | ((pl.col("region") == "r2") & (pl.col("minute") >= 400))
     )
 
 
@@ -75,6 +78,10 @@ JOBS = {
     "reviews": lambda d: tr.estimate_share(d, truth="reviewed", score="p", by="region"),
     "drift": lambda d: tr.find_drift(
         table().filter(pl.col("heat") < 70), d, columns=["heat", "odd"]
+    ),
+    "changes": lambda d: tr.find_changes(d, "broke", time="minute", **FEW),
+    "changes from a reference": lambda d: tr.find_changes(
+        d, "broke", reference=table().head(6000), time="minute", where="tries > 1", **FEW
     ),
     "columns": tr.describe_columns,
 }
@@ -146,6 +153,8 @@ def test_the_answers_that_are_compared_hold_what_was_planted():
         "std",
     ):
         assert any("'r1'" in segment["sql"] for segment in expected(job)["segments"]), job
+    for job in ("changes", "changes from a reference"):
+        assert expected(job)["segments"][0]["description"] == "region = r2", job
     assert expected("drift")["drifted"]
 
 

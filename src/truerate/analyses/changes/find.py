@@ -5,15 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from truerate.analyses.changes.analysis import Analysis, analyse
-from truerate.analyses.changes.baseline import Baseline
-from truerate.analyses.changes.comparison import Comparison
 from truerate.analyses.changes.describe import changed_segments, described
+from truerate.analyses.changes.intervals import analyse_intervals
+from truerate.analyses.changes.leaks import leaking_columns
 from truerate.analyses.changes.periods import Periods, only_time, time_columns
 from truerate.analyses.changes.result import Changes
-from truerate.analyses.changes.when import Moment, best_moment, changed_parts
-from truerate.arrays import Bools
-from truerate.counting.batch import Rows, Rule
 from truerate.data.concatenated import IS_LATER, Concatenated
 from truerate.data.load import load
 from truerate.data.per_row import needs_all_rows
@@ -29,12 +25,9 @@ from truerate.results.base import recorded
 from truerate.results.definition import definition
 from truerate.results.selection import safe_to_paste
 from truerate.search.coded import Coded
-from truerate.search.giveaways import find_giveaways
 from truerate.search.options import Options, searched_columns
 from truerate.search.pipeline import code_rows, search_context, summarised
-from truerate.stats.timelines import Interval, Timeline
 
-_MOST_INTERVALS = 3
 _FEWEST_PERIODS = 4
 """From this many, their wobble stands for the variation between rows that are totals."""
 
@@ -119,6 +112,11 @@ def find_changes(
         getattr(source, "lone", ()), "not in the reference"
     )
     coded, skipped = _coded(observed, measure, replace(options, barred=barred), summaries, periods)
+    if coded is not None and (searched := coded.outside([periods.column or ""])):
+        context = search_context(coded.only(searched), observed.census.rows, measure, options)
+        leaking = leaking_columns(context, periods)
+        coded = coded.without(leaking) if leaking else coded
+        skipped |= dict.fromkeys(leaking, "restates the outcome")
     result = Changes(
         measure=measure.name,
         definition=definition(inputs),
@@ -132,9 +130,13 @@ def find_changes(
         _wording=measure.wording,
         _allow_mix=allow_mix,
     )
+    if since is not None:
+        result = replace(result, start=periods.start_of(first or 0))
     if coded is None:
         return result
-    analyses, whole = _analyses(coded, observed.census.rows, measure, options, periods, first)
+    analyses, whole = analyse_intervals(
+        coded, observed.census.rows, measure, options, periods, first
+    )
     segments = [segment for analysis in analyses for segment in changed_segments(analysis)]
     result = described(result, analyses[0] if analyses else None, whole, sought=first is None)
     result = replace(result, segments=safe_to_paste(observed.data, segments[:top]))
@@ -171,122 +173,3 @@ def _coded(
     times = [periods.column] if periods.column else []
     options = replace(options, barred=options.barred | dict.fromkeys(times, "the time"))
     return code_rows(observed, measure, options, summaries, last=times, hidden=periods.place)
-
-
-def _analyses(
-    coded: Coded, rows: int, measure: Measure, options: Options, periods: Periods, first: int | None
-) -> tuple[list[Analysis], Comparison]:
-    """Of the given interval and of any short one inside it, or of those that are found; the main
-    one first. Also gives a comparison of all the periods."""
-    time = next(
-        (at for at, feature in enumerate(coded.features) if feature.column == periods.column), None
-    )
-    searched = [at for at, feature in enumerate(coded.features) if feature.column != periods.column]
-    leaks = (
-        find_giveaways(search_context(coded.only(searched), rows, measure, options))
-        if searched
-        else []
-    )
-    leaking = {coded.features[searched[leak.rule[0].feature]].column for leak in leaks}
-    searched = [at for at in searched if coded.features[at].column not in leaking]
-    context = search_context(coded.only(searched), rows, measure, options, screens=2)
-    everything, later = np.ones(len(periods), bool), first or 0
-    overall = Baseline.of(context, Rows(), depth=1)
-    comparison, parts = Comparison.of(context, periods, overall), []
-    if searched and time is not None and len(periods) - later > 1:
-        advance("Looking for the moment", 0.5)
-        timed = search_context(
-            coded.only([*searched, time]),
-            rows,
-            measure,
-            replace(options, depth=min(options.depth + 1, 3)),
-            screens=2,
-        )
-        parts = changed_parts(Comparison.of(timed, periods, overall), len(searched), later)
-    moments = _moments(comparison, parts, later, everything, whole=first is None)
-
-    advance("Looking for the part", 0.7)
-    analyses: list[Analysis] = []
-    if first is not None:
-        analyses.append(
-            analyse(
-                context,
-                periods,
-                Interval(first, len(periods)),
-                np.arange(len(periods)) < first,
-                parts,
-                0.0,
-                options.top,
-            )
-        )
-    for moment, rule in moments:
-        if len(analyses) < _MOST_INTERVALS and not _is_explained(moment, rule, analyses):
-            usual = _usual_periods(moment.interval, analyses, first, len(periods))
-            analysis = analyse(
-                context, periods, moment.interval, usual, parts, moment.penalty, options.top
-            )
-            known = {part.rule for earlier in analyses for part in earlier.parts}
-            if analyses:
-                analysis = replace(
-                    analysis,
-                    parts=[
-                        part for part in analysis.parts if part.rule not in known or first is None
-                    ],
-                    everywhere=None,
-                    worse_everywhere=False,
-                    mix_moved=False,
-                )
-            analyses += [analysis] if analysis.changed else []
-    return analyses, comparison
-
-
-def _moments(
-    comparison: Comparison, parts: list[Rule], first: int, usual: Bools, whole: bool
-) -> list[tuple[Moment, Rule]]:
-    """The significant ones, the surest first, each with the part that it was seen in."""
-    context = comparison.context
-    lines: list[tuple[Rule, Timeline]] = []
-    if whole:
-        lines = [((), comparison.rates(comparison.whole)), ((), comparison.mixes(comparison.whole))]
-    lines += [
-        (rule, comparison.rates(sums))
-        for rule, sums in zip(parts, comparison.sums([Rows(rule) for rule in parts]), strict=True)
-    ]
-    found = []
-    for rule, line in lines:
-        penalty = context.penalties.of(rule) if rule else 0.0
-        if (moment := best_moment(line, first, usual)) and moment.shift.p_value(
-            moment.penalty + penalty
-        ) <= 2 * context.alpha:
-            found.append((moment.evidence - penalty, moment, rule))
-    return [(moment, rule) for _, moment, rule in sorted(found, key=lambda entry: -entry[0])]
-
-
-def _is_explained(moment: Moment, rule: Rule, analyses: list[Analysis]) -> bool:
-    """Whether it lies mostly in an interval in which its part, or the whole table, was seen to
-    change."""
-    start, stop = moment.interval
-    for analysis in analyses:
-        shared = min(stop, analysis.interval.stop) - max(start, analysis.interval.start)
-        similar = shared >= (analysis.interval.stop - analysis.interval.start) / 2
-        related = not rule or any({*rule} & {*part.rule} for part in analysis.parts)
-        if analysis.changed and (
-            (shared > 0 and related) or (similar and shared >= (stop - start) / 2)
-        ):
-            return True
-    return False
-
-
-def _usual_periods(
-    interval: Interval, analyses: list[Analysis], first: int | None, periods: int
-) -> Bools:
-    """Those before the interval, or also after it if they are few, in which nothing changed."""
-    quiet = ~np.any([interval.mask(periods), *(a.inside for a in analyses if a.changed)], axis=0)
-    before = quiet & (np.arange(periods) < interval.start)
-    return (
-        before
-        if before.sum() >= max(quiet.sum() / 4, 1)
-        else quiet
-        if quiet.any()
-        else ~interval.mask(periods)
-    )

@@ -1,5 +1,6 @@
 """Which column is the time, and the periods that it is cut into."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -88,17 +89,18 @@ class Periods:
             (periods.moment(end) for end in (sketch.values[0], sketch.largest)),
         )
         if not sketch.values[0] < moment <= sketch.largest:
-            side = "before" if moment <= sketch.values[0] else "from"
+            side = "before" if moment <= sketch.values[0] else "at or after"
             raise InputError(
                 f"since is {periods.moment(moment)}, which leaves no rows {side} it;"
                 f' "{column}" runs from {next(ends)} to {next(ends)}'
             )
-        exact = starts is sketch.values and len(starts) == len(periods.starts)
-        return (
-            periods
-            if exact
-            else cls(column, np.union1d(periods.starts, [moment]), kind, periods.zone)
-        )
+        cut = periods.starts.copy()
+        if starts is sketch.values and len(starts) == len(cut):
+            # No row lies between `since` and the next time, so that period may begin early.
+            cut[periods.index(since)] = math.ceil(moment / DAY) * DAY if kind == "date" else moment
+        else:
+            cut = np.union1d(cut, [moment])
+        return cls(column, cut, kind, periods.zone)
 
     def then(self, later: "Periods") -> "Periods":
         return Periods(

@@ -16,7 +16,7 @@ from truerate.results.selection import Selection
 
 _GLOSSARY = (
     (
-        "Rates",
+        "Within like rows",
         "The part of the move that comes from like rows doing worse, or better, than before.",
     ),
     ("Mix", "The part that comes from more rows, or fewer, of a kind that always did badly."),
@@ -39,6 +39,8 @@ _KEYS = (
     "p_value",
 )
 _MOST_CHARTS = 5
+_NEGLIGIBLE = 0.001
+"""Of the overall value: a smaller part of a move is below the digits that are shown."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class Changes(Result):
         )
 
     def _keys(self) -> list[str]:
-        return ["changed", *super()._keys()]
+        return ["changed", "alarming", *super()._keys()]
 
     def to_polars(self) -> pl.DataFrame:
         """The segments, after a row "all rows" with the whole table's figures."""
@@ -195,10 +197,10 @@ class Changes(Result):
             sections.append(Section("", header, rows, numbered=True))
         context = f"{definition_words(self.definition)}{counted(self.rows, 'row')}"
         context += f" over {self.time}." if self.time else "."
-        if self.after != self.before:
+        if self.changed:
             context += (
                 f" Overall, {show(self.before)} became {show(self.after)}:"
-                f" {self._signed(self.rate_effect)} from rates, and"
+                f" {self._signed(self.rate_effect)} within like rows, and"
                 f" {self._signed(self.mix_effect)} from the mix."
             )
         notes = skipped_notes(self.skipped) + row_notes(self.left_out, self.null_conditions)
@@ -217,8 +219,22 @@ class Changes(Result):
     def _noun(self) -> str:
         return self._wording.subject if self._wording.noun == "mean" else "the rate"
 
+    @property
+    def _shares_interval(self) -> bool:
+        """Whether the first segment's interval is also the whole table's."""
+        return any(
+            (first.start, first.end) == (self.start, self.end) for first in self.segments[:1]
+        )
+
     def _signed(self, amount: float) -> str:
-        return f"{amount * 100:+.2f} points" if self._wording.in_percent else f"{amount:+.3g}"
+        if abs(amount) < _NEGLIGIBLE * max(abs(self.before), abs(self.after)):
+            return "nothing"
+        size = (
+            number(abs(amount) * 100) + " points"
+            if self._wording.in_percent
+            else number(abs(amount))
+        )
+        return ("+" if amount > 0 else "-") + size
 
     def _sentences(self) -> list[str]:
         show, sentences = self._wording.show, []
@@ -236,10 +252,11 @@ class Changes(Result):
             like = " in like rows" if first.new else ""
             more = f" ({counted(others, 'more segment')} changed)" if others else ""
             sentences.append(
-                f"{_when(first.start, first.end)}{self._noun} {verb} from"
+                f"{self._when(first.start, first.end)}{self._noun} {verb} from"
                 f" {show(first.before)}{like} to {show(first.after)} where"
                 f" {first.description}{more}."
             )
+        opening = "" if self._shares_interval else self._when(self.start, self.end)
         if self.everywhere is not None:
             verb, place = (
                 "rose" if self._worse_everywhere else "fell",
@@ -250,13 +267,10 @@ class Changes(Result):
                 if 0 < self.everywhere < math.inf
                 else ""
             )
-            opening = "" if sentences else _when(self.start, self.end)
             sentences.append(f"{opening}{self._noun} {verb} {place}{factor}.")
+            opening = ""
         if self.mix_changed:
-            opening, verb = (
-                "" if sentences else _when(self.start, self.end),
-                "raised" if self.mix_effect > 0 else "lowered",
-            )
+            verb = "raised" if self.mix_effect > 0 else "lowered"
             parts = "".join(
                 f": {part.description}, always at {show(part.value)}, went from"
                 f" {rough_percent(part.share_before)} to {rough_percent(part.share_after)} of the"
@@ -265,6 +279,15 @@ class Changes(Result):
             )
             sentences.append(f"{opening}a shift of the mix {verb} {self._noun}{parts}.")
         return [sentence[0].upper() + sentence[1:] for sentence in sentences]
+
+    def _when(self, start: Any, end: Any) -> str:
+        if start is None:
+            return ""
+        first = _moment(start) if isinstance(start, date) else f"{self.time} {start}"
+        if end is None:
+            return f"since {first}, "
+        same_day = isinstance(start, datetime) and start.date() == end.date()
+        return f"from {first} until {_moment(end)[11:] if same_day else _moment(end)}, "
 
     def _chart(self, title: str, course: Course, name: str) -> Curves:
         x = list(range(len(course.moments)))
@@ -287,18 +310,9 @@ def _moment(moment: Any) -> str:
     return "" if moment is None else str(moment)
 
 
-def _when(start: Any, end: Any) -> str:
-    if start is None:
-        return ""
-    if end is None:
-        return f"since {_moment(start)}, "
-    same_day = isinstance(start, datetime) and start.date() == end.date()
-    return f"from {_moment(start)} until {_moment(end)[11:] if same_day else _moment(end)}, "
-
-
 def _ticks(moments: list[Any]) -> list[str]:
     if not isinstance(moments[0], date):
-        return [f"{moment:g}" for moment in moments]
+        return [f"{moment:.12g}" for moment in moments]
     days = (max(moments) - min(moments)).days
     pattern = (
         "%Y-%m-%d"
