@@ -70,7 +70,7 @@ def test_the_moment_and_the_part_are_found():
     result = tr.find_changes(incident(), "failed")
     segment = only_segment(result)
     assert is_near(segment.start)
-    assert (segment.end, segment.new, result.alarming) == (None, False, True)
+    assert (result.end, segment.end, segment.new, result.alarming) == (None, None, False, True)
     assert selected(incident(), segment.sql).sum() == (incident()["host"] == "c").sum()
 
 

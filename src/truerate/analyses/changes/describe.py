@@ -15,17 +15,14 @@ from truerate.features.phrases import Phrase
 from truerate.search.segment import rule_phrase
 from truerate.stats.timelines import Interval
 
-_POINTS = 100
-"""Of a chart's timeline."""
+_FEWEST_POINTS, _MOST_POINTS, _ROWS_PER_POINT = 24, 100, 100
+"""Of a chart's timeline. Points with fewer rows would show mostly noise."""
 _SHORTER = 6.0
 """The evidence by which a segment's own interval must beat the one that it was found in."""
 
 
-def described(
-    result: Changes, analysis: Analysis | None, overall: Comparison, sought: bool
-) -> Changes:
-    """With the whole table's figures. If the moment was `sought` and only parts changed, it is the
-    first part's."""
+def described(result: Changes, analysis: Analysis | None, overall: Comparison) -> Changes:
+    """With the whole table's figures."""
     untimed = result.rows - round(overall.whole[ROWS].sum())
     result = replace(result, rows=result.rows - untimed, left_out=result.left_out + untimed)
     if analysis is None:
@@ -131,9 +128,16 @@ def _course(comparison: Comparison, sums: Floats, interval: Interval | None) -> 
     """Some rows' value over time, beside that of all others. A point begins at each end of the
     interval."""
     periods, offset = comparison.periods, comparison.measure.response().offset
-    even = np.linspace(0, len(periods), _POINTS, endpoint=False).astype(int)
+    points = int(np.clip(sums[ROWS].sum() / _ROWS_PER_POINT, _FEWEST_POINTS, _MOST_POINTS))
+    even = np.linspace(0, len(periods), points, endpoint=False).astype(int)
     ends = [end for end in interval or () if end < len(periods)]
-    starts = np.union1d(even, np.array(ends, int))
+    # An even point close to an end would leave a sliver between them.
+    apart = [
+        at
+        for at in even
+        if not at or all(abs(at - end) > len(periods) / points / 2 for end in ends)
+    ]
+    starts = np.unique([*apart, *ends])
 
     def values(part: Floats) -> list[float]:
         totals, sizes = (np.add.reduceat(part[at], starts) for at in (PLAIN_TOTAL, SIZE))

@@ -138,7 +138,7 @@ def find_changes(
         coded, observed.census.rows, measure, options, periods, first
     )
     segments = [segment for analysis in analyses for segment in changed_segments(analysis)]
-    result = described(result, analyses[0] if analyses else None, whole, sought=first is None)
+    result = described(result, analyses[0] if analyses else None, whole)
     result = replace(result, segments=safe_to_paste(observed.data, segments[:top]))
     return replace(result, mix_segments=safe_to_paste(observed.data, result.mix_segments))
 

@@ -16,9 +16,12 @@ from truerate.progress import advance
 from truerate.search.coded import Coded
 from truerate.search.options import Options
 from truerate.search.pipeline import search_context
+from truerate.stats.likelihood import contrast
 from truerate.stats.timelines import Interval, Timeline
 
 _MOST_INTERVALS = 3
+_SURE_END = 5.0
+"""A log likelihood ratio that the best of many cuts near an end seldom reaches by chance."""
 
 
 def analyse_intervals(
@@ -106,15 +109,20 @@ def _moments(
 
 
 def _as_step(interval: Interval, line: Timeline) -> Interval:
-    """If the periods before an interval are more like it than like those after it, then it is the
-    usual state, and what changed is all that follows."""
-    sides = (slice(interval.start), slice(*interval), slice(interval.stop, None))
-    trials = np.array([line.trials[side].sum() for side in sides])
-    if not trials.all():
-        return interval
-    before, inside, after = np.array([line.failures[side].sum() for side in sides]) / trials
-    is_step = trials[0] < trials[1] and abs(before - inside) < abs(before - after)
-    return Interval(interval.stop, len(line.trials)) if is_step else interval
+    """A few periods at either end that do not surely differ from the interval belong to it. If they
+    are the first, it is the usual state, and what changed is all that follows."""
+    inside, periods = slice(*interval), len(line.trials)
+    failures, trials = line.failures[inside].sum(), line.trials[inside].sum()
+
+    def belongs(end: slice) -> bool:
+        more, size = line.failures[end].sum(), line.trials[end].sum()
+        both = failures + more, trials + size
+        evidence = max(contrast(failures, trials, *both), contrast(more, size, *both))
+        return bool(size < trials / 4 and evidence < _SURE_END)
+
+    if belongs(slice(interval.stop, None)):
+        return Interval(interval.start, periods)
+    return Interval(interval.stop, periods) if belongs(slice(interval.start)) else interval
 
 
 def _is_explained(moment: Moment, rule: Rule, analyses: list[Analysis]) -> bool:
