@@ -26,7 +26,7 @@ class Concatenated(Data):
                 f" and the data {listing(later.names)}"
             )
         self.lone = [name for name in later.names if name not in twins]
-        self.names, self.paths = tuple(twins), later.paths
+        self.names = tuple(twins)
         self._sides = [(earlier, twins), (later, {name: name for name in twins})]
         self._types: dict[str, pl.DataType | None] = {}
 

@@ -75,7 +75,7 @@ def find_changes(
     inputs = {"failure": failure, "count": count, "exposure": exposure, "mean": mean}
     kind = choose_measure(inputs)
     advance("Reading", 0)
-    source = load(data, per_row=(failure, mean, exposure))
+    source = later = load(data, per_row=(failure, mean, exposure))
     if reference is not None:
         if since is not None or any(map(needs_all_rows, (failure, mean, exposure))):
             raise InputError(
@@ -138,9 +138,10 @@ def find_changes(
         coded, observed.census.rows, measure, options, periods, first
     )
     segments = [segment for analysis in analyses for segment in changed_segments(analysis)]
+    checked = observed.data if reference is None else later
     result = described(result, analyses[0] if analyses else None, whole)
-    result = replace(result, segments=safe_to_paste(observed.data, segments[:top]))
-    return replace(result, mix_segments=safe_to_paste(observed.data, result.mix_segments))
+    result = replace(result, segments=safe_to_paste(checked, segments[:top]))
+    return replace(result, mix_segments=safe_to_paste(checked, result.mix_segments))
 
 
 def _both_tables(observed: Observations, column: str | None) -> Periods:
