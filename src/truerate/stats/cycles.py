@@ -11,6 +11,8 @@ _HOUR = 3600e6
 _CYCLES = ((_HOUR, 24), (24 * _HOUR, 7))
 """The length of a slot, and the slots in one turn: the hours of a day and the days of a week."""
 _SIGNIFICANT = 0.01
+_PICKED = 8.0
+"""About what the choice of its ends adds to an interval's log-likelihood ratio."""
 
 
 def cycle_factors(
@@ -39,3 +41,25 @@ def cycle_factors(
             factors *= np.where(sizes > 0, 1 + trust * (rates / rate - 1), 1).clip(0.02)[slot]
             noise *= 1 + seen / (len(k) - seen)
     return factors, noise
+
+
+def beyond_daily_swing(
+    ratio: float, failures: Floats, trials: Floats, moments: Floats, inside: Bools
+) -> float:
+    """The log-likelihood `ratio` of the periods `inside` or, if one sine wave a day fits as well as
+    they do, what they add to it. The wave stands in for the cycle in data that covers most of a
+    day, but too few days to measure each hour."""
+    if not 18 * _HOUR <= np.ptp(moments) <= 72 * _HOUR or len(np.unique(moments // _HOUR % 24)) < 6:
+        return ratio
+    angle, rate = 2 * np.pi * moments / (24 * _HOUR), failures.sum() / trials.sum()
+    wave, weights = np.c_[np.ones(len(angle)), np.sin(angle), np.cos(angle)], np.sqrt(trials)
+
+    def gain(terms: Floats) -> float:
+        fit = np.linalg.lstsq(terms * weights[:, None], failures / weights)[0]
+        rates = (terms @ fit).clip(rate / 20, 1 - (1 - rate) / 20)
+        return float(
+            failures @ np.log(rates / rate) + (trials - failures) @ np.log((1 - rates) / (1 - rate))
+        )
+
+    swing = gain(wave)
+    return ratio if swing <= ratio - _PICKED else min(gain(np.c_[wave, inside]) - swing, ratio)

@@ -10,18 +10,21 @@ import numpy as np
 from scipy import special
 
 from truerate.arrays import Bools, Floats, Ints
-from truerate.stats.cycles import cycle_factors
-from truerate.stats.dispersion import Variation
+from truerate.stats.cycles import beyond_daily_swing, cycle_factors
 from truerate.stats.likelihood import contrast
 from truerate.stats.wander import wander_effect
 
 MANY_PERIODS = 24
 """With fewer, the wobble is measured on the periods as they are, and its memory is not."""
-_PRIOR_FREEDOM = 6.0
+_PRIOR_FREEDOM = 20.0
 """What the wobble of other timelines counts for, in periods, in that of a short one."""
 _ALREADY_HIGH = 1.3
 """Of few earlier periods, one whose rate is this many times their median is an episode of its own.
 An incident has often begun before it is noticed, or comes and goes."""
+_DOUBT = 0.1
+"""The chance that a long timeline wobbles by more than it is taken to."""
+_ORDINARY = 0.2
+"""A wobble, as a share of the rate, that is assumed unless the data rules it out."""
 _COARSE = 160
 """Intervals are first sought between this many boundaries, and as short runs of periods."""
 _LEAST_HISTORY = 0.02
@@ -84,15 +87,14 @@ class Timeline:
             # A fall is a rise of the history over the periods inside.
             inside = ~inside
         ratio = contrast(k[inside].sum(), n[inside].sum(), k.sum(), n.sum())
+        if noise == 1 and self.moments is not None:
+            ratio = beyond_daily_swing(ratio, k, n, self.moments[used], inside)
         if ratio <= 0:
             return Shift(0.0, 0.0)
-        if len(k) >= MANY_PERIODS:
-            effect = wander_effect((k * inside, n * inside), (k, n), self.row_trials, skewed=False)
-        else:
-            effect = _few_periods(k, n, inside, usual_wobble).effect(
-                k[inside].sum(), n[inside].sum(), rate, n.sum()
-            )
-        return Shift(log_ratio, ratio / max(effect, 1.0) / noise)
+        if len(k) < MANY_PERIODS:
+            return Shift(log_ratio, _beyond_wobble(ratio / noise, k, n, inside, usual_wobble))
+        effect = wander_effect((k * inside, n * inside), (k, n), self.row_trials, skewed=False)
+        return Shift(log_ratio, ratio / max(effect, _unseen_wobble(k, n, inside)) / noise)
 
     def calm(self, history: Bools) -> Bools:
         """A short history, without the periods in which the rate was already high."""
@@ -135,9 +137,9 @@ class Timeline:
         return math.log(min(periods**2 / 2, 150 / max(share, 1e-9)))
 
 
-def wobble(failures: Floats, trials: Floats, side: Ints) -> tuple[float, float]:
+def wobble(failures: Floats, trials: Floats, side: Ints, doubt: float = 0.0) -> tuple[float, float]:
     """The relative variance of the periods' rates beyond chance, about each `side`'s own rate, and
-    its degrees of freedom."""
+    its degrees of freedom. With `doubt`, the upper bound that is too low with that chance."""
     sizes = np.bincount(side, trials)[side]
     rates = np.bincount(side, failures)[side] / sizes
     usable = (rates > 0) & (rates < 1)
@@ -146,21 +148,42 @@ def wobble(failures: Floats, trials: Floats, side: Ints) -> tuple[float, float]:
         return 0.0, 0.0
     k, n, p, total = (part[usable] for part in (failures, trials, rates, sizes))
     squares = ((k - n * p) ** 2 / (n * p * (1 - p))).sum()
+    squares *= freedom / special.chdtri(freedom, 1 - doubt) if doubt else 1
     return max(float((squares - freedom) / (n * p / (1 - p) * (1 - n / total)).sum()), 0.0), freedom
 
 
-def _few_periods(failures: Floats, trials: Floats, inside: Bools, usual: float | None) -> Variation:
-    """The wobble is smoothed toward the `usual` one, as in a moderated t-test."""
+def _unseen_wobble(failures: Floats, trials: Floats, inside: Bools) -> float:
+    """The variance factor of the largest ordinary wobble that a long timeline cannot rule out."""
+    stretch = ((np.cumsum(trials) - trials) / trials.sum() * MANY_PERIODS + 1e-9).astype(np.intp)
+    cells, cell = np.unique(2 * stretch + inside, return_inverse=True)
+    k, n, side = np.bincount(cell, failures), np.bincount(cell, trials), cells % 2
+    relative, _ = wobble(k, n, side, doubt=_DOUBT)
+    return 1 + min(relative, _ORDINARY**2) * _wobble_weight(k, n, side == 1)
+
+
+def _wobble_weight(failures: Floats, trials: Floats, inside: Bools) -> float:
+    """What a relative variance of 1 adds to the comparison's variance, in chance variances."""
+    sizes = np.array([trials[side].sum() for side in (inside, ~inside)])
+    odds = failures.sum() / (trials - failures).sum()
+    return float(odds * ((trials / np.where(inside, *sizes)) ** 2).sum() / (1 / sizes).sum())
+
+
+def _beyond_wobble(
+    ratio: float, failures: Floats, trials: Floats, inside: Bools, usual: float | None
+) -> float:
+    """A log-likelihood ratio between few periods, as that of a normal deviate with the p-value of
+    a moderated t-test: the wobble is smoothed toward the `usual` one."""
     relative, freedom = wobble(failures, trials, inside.astype(np.intp))
     if usual is not None:
         relative = (relative * freedom + usual * _PRIOR_FREEDOM) / (freedom + _PRIOR_FREEDOM)
         freedom += _PRIOR_FREEDOM
-    sizes, rate = (
-        np.array([trials[side].sum() for side in (inside, ~inside)]),
-        failures.sum() / trials.sum(),
-    )
-    uneven = ((trials / np.where(inside, *sizes)) ** 2).sum() / (1 / sizes).sum()
-    return Variation(1.0, relative * rate / (1 - rate) * uneven, max(freedom, 1), skewed=False)
+    if not freedom:
+        return ratio
+    weight = _wobble_weight(failures, trials, inside)
+    # Satterthwaite's degrees of freedom. A wobble that looks small by luck must not raise them.
+    freedom *= (1 + 1 / (max(relative, _ORDINARY**2) * weight)) ** 2
+    tail = special.stdtr(freedom, -math.sqrt(2 * ratio / (1 + relative * weight)))
+    return float(special.ndtri(max(tail, 1e-300)) ** 2 / 2)
 
 
 def _likeliest(failures: Floats, trials: Floats, first: int) -> Iterator[tuple[float, Interval]]:

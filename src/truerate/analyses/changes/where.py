@@ -26,7 +26,7 @@ from truerate.search.unclaimed import UnclaimedRows
 from truerate.stats.likelihood import contrast, divergence
 from truerate.stats.timelines import MANY_PERIODS, Shift, Timeline, wobble
 
-_SEEDS, _MOST_TRIES = 24, 8
+_SEEDS, _MOST_TRIES, _SIBLINGS = 24, 8, 12
 _MOVED_TOO, _HELD_TOO = 0.4, 0.25
 """The rows that a condition shuts out moved too if the logarithm of their ratio to the baseline is
 the first share of the segment's, or if they surely hold the second share of its excess."""
@@ -73,9 +73,8 @@ class Locator:
         cycle = line.trials[inside].sum() / whole.trials[inside].sum()
         self._usual = float(cycle * line.failures[history].sum() / line.trials[history].sum())
         """The screen's rate if nothing had changed."""
-        self._singles = Singles(self._context)
-        self._wobble = self._usual_wobble() if (inside | history).sum() < MANY_PERIODS else None
-        self._overall = whole.shift(inside, whole.calm(history), self._wobble)
+        self._wobbles: dict[int, float | None] = {}
+        self._overall = whole.shift(inside, whole.calm(history))
 
     def parts(self, known: list[Rule], most: int) -> list[Part]:
         """`known` are further rules to try."""
@@ -179,12 +178,13 @@ class Locator:
         """With a further condition that shuts out only rows that did not move, if there is one."""
         if len(rule) >= self._context.penalties.depth:
             return rule
+        singles = Singles(self._context)
         (whole,), used = self._pairs([Rows(rule, removed)]), dict(rule)
-        failures, trials = self._screen.pair(self._singles.sums(self._context, Rows(rule, removed)))
+        failures, trials = self._screen.pair(singles.sums(self._context, Rows(rule, removed)))
         pairs = [(float(k), float(n)) for k, n in zip(failures, trials, strict=True)]
         apart = np.array([_apart(pair, whole, sign) for pair in pairs])
         for at in np.argsort(-apart, kind="stable")[:_NARROWINGS]:
-            (condition,) = self._singles.rule(at)
+            (condition,) = singles.rule(at)
             if condition.feature not in used and not self._is_needless(
                 condition, pairs[at], whole, sign, alone=False
             ):
@@ -245,7 +245,7 @@ class Locator:
     def _tested(self, rule: Rule, removed: tuple[Rule, ...]) -> Part | None:
         (sums,) = self._comparison.sums([Rows(rule, removed)])
         line, context = self.timeline(sums), self._context
-        shift = line.shift(self._inside, line.calm(self._history), self._wobble)
+        shift = line.shift(self._inside, line.calm(self._history), self._usual_wobble(rule))
         overall = self._overall
         if context.units or context.measure.variation:
             (effect,) = variation_effects(context, [proposals.directed(context, [rule])[0][0]])
@@ -264,22 +264,29 @@ class Locator:
         )
         return bool(whole and part / whole > 0.5)
 
-    def _usual_wobble(self) -> float | None:
-        """The median over the commonest values of each feature, and the whole table."""
-        rules = [
-            (Condition(index, spans_of([code])),)
-            for index, penalties in enumerate(self._context.penalties.features[:30])
-            for code in np.argsort(-penalties.feature.rows, kind="stable")[:4]
-        ]
+    def _usual_wobble(self, rule: Rule) -> float | None:
+        """In a short history: that of the rule's features, whichever wobbles most."""
+        if (self._inside | self._history).sum() >= MANY_PERIODS:
+            return None
+        for feature in dict(rule).keys() - self._wobbles.keys():
+            self._wobbles[feature] = self._wobble_of(feature)
+        known = (self._wobbles[condition.feature] for condition in rule)
+        return max((wobble for wobble in known if wobble is not None), default=None)
+
+    def _wobble_of(self, feature: int) -> float | None:
+        """Of its commonest values, each on its calm periods."""
+        rows = self._context.penalties.features[feature].feature.rows
+        codes = np.argsort(-rows, kind="stable")[:_SIBLINGS]
+        values = [Rows((Condition(feature, spans_of([code])),)) for code in codes]
         found = []
-        for sums in self._comparison.sums([Rows(rule) for rule in ((), *rules)]):
-            line = self._comparison.rates(sums)
+        for line in map(self._comparison.rates, self._comparison.sums(values)):
             used = line.calm(self._history) & (line.trials > 0)
             relative, freedom = wobble(
                 line.failures[used], line.trials[used], np.zeros(used.sum(), np.intp)
             )
-            found += [relative] if freedom else []
-        return float(np.median(found)) if found else None
+            found += [(relative, math.sqrt(line.failures[used].sum()))] if freedom else []
+        relatives, weights = np.array(found).reshape(-1, 2).T
+        return float(np.average(relatives, weights=weights)) if found else None
 
 
 def _apart(pair: Pair, whole: Pair, sign: int) -> float:
