@@ -18,12 +18,15 @@ from truerate.search.unclaimed import UnclaimedRows
 
 _SEEDS = 32
 """Of one scan, before those that overlap are dropped."""
+_FEW_SEEDS = 8
 
 
-def scanned_rules(unclaimed: UnclaimedRows, most: int, depth: int | None = None) -> list[Rule]:
+def scanned_rules(
+    unclaimed: UnclaimedRows, most: int, depth: int | None = None, thorough: bool = True
+) -> list[Rule]:
     """Up to `most` distinct rules of much evidence, in either direction, each in its best shape."""
     context, (_, likely) = unclaimed.context, unclaimed.scan(depth=depth)
-    scored = best(likely, "evidence", _SEEDS)
+    scored = best(likely, "evidence", _SEEDS if thorough else _FEW_SEEDS)
     if not (seeds := [seed.proposal for seed in scored if seed.evidence >= context.admit - HOPE]):
         return []
     picks = pick_distinct(context, seeds, range(len(seeds)), context.pieces(seeds), lambda *_: True)

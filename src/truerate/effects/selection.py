@@ -95,7 +95,11 @@ class ForwardSelection:
             context, before, self._refused = self._residuals(model), model.terms, set()
             unclaimed = UnclaimedRows(context, self._rows, self._scanned)
             self._wandering = self._wandering or unclaimed.context.wandering
-            pool = proposals.scanned_rules(unclaimed, _POOL) if context.measure.screens else []
+            pool = (
+                proposals.scanned_rules(unclaimed, _POOL, thorough=self._thorough)
+                if context.measure.screens
+                else []
+            )
             model = self._grown(model, unclaimed, pool)
             if model.terms == before or not self._thorough:
                 break
@@ -156,7 +160,7 @@ class ForwardSelection:
             context = unclaimed.context
             if not context.measure.screens:
                 break
-            pool += proposals.scanned_rules(unclaimed, _FRESH, depth=1)
+            pool += proposals.scanned_rules(unclaimed, _FRESH, 1, self._thorough)
             pool = list(dict.fromkeys([*pool, *((part,) for rule in pool for part in rule)]))
             offered = self._promising(model, unclaimed, pool)
             refused, grown = len(self._refused), self._stepped(model, context, offered)

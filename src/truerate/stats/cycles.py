@@ -49,6 +49,8 @@ def beyond_daily_swing(
     """The log-likelihood `ratio` of the periods `inside` or, if one sine wave a day fits as well as
     they do, what they add to it. The wave stands in for the cycle in data that covers most of a
     day, but too few days to measure each hour."""
+    if ratio <= 0:
+        return ratio
     if not 18 * _HOUR <= np.ptp(moments) <= 72 * _HOUR or len(np.unique(moments // _HOUR % 24)) < 6:
         return ratio
     angle, rate = 2 * np.pi * moments / (24 * _HOUR), failures.sum() / trials.sum()

@@ -37,7 +37,8 @@ class Link(ABC):
         return mean * (1 - mean)
 
     def log_likelihood(self, totals: Floats, trials: Floats, mean: Floats) -> float:
-        return float(totals @ np.log(mean) + (trials - totals) @ np.log1p(-mean))
+        # Not a dot product: BLAS would start threads, which stall when the cores are busy.
+        return float(np.sum(totals * np.log(mean) + (trials - totals) * np.log1p(-mean)))
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Identity(Link):
         return np.ones(len(mean))
 
     def log_likelihood(self, totals: Floats, trials: Floats, mean: Floats) -> float:
-        return float(totals @ mean - trials @ mean**2 / 2)
+        return float(np.sum(mean * (totals - trials * mean / 2)))
 
 
 LOGIT, LOG = Multiplying("logit", 1.0), Multiplying("log", 8.0, 0.95)

@@ -156,7 +156,8 @@ def _unseen_wobble(failures: Floats, trials: Floats, inside: Bools) -> float:
     """The variance factor of the largest ordinary wobble that a long timeline cannot rule out."""
     stretch = ((np.cumsum(trials) - trials) / trials.sum() * MANY_PERIODS + 1e-9).astype(np.intp)
     cells, cell = np.unique(2 * stretch + inside, return_inverse=True)
-    k, n, side = np.bincount(cell, failures), np.bincount(cell, trials), cells % 2
+    k, n = (np.bincount(cell, part).astype(np.float64) for part in (failures, trials))
+    side = cells % 2
     relative, _ = wobble(k, n, side, doubt=_DOUBT)
     return 1 + min(relative, _ORDINARY**2) * _wobble_weight(k, n, side == 1)
 

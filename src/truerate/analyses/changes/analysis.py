@@ -103,11 +103,7 @@ def analyse(
     mix_effect = measure.carried_over(before, after) - measure.value(before)
     mix_moved = abs(mix_effect) >= _LEAST_MIX * scale and moved(comparison.mixes(whole), MIX_SHARE)
     rules = [term.rule for term in baseline.model.terms if term.rule]
-    mix_rule = (
-        _mix_rule(comparison, inside, earlier, rules, mix_effect)
-        if mix_moved and context.penalties.features
-        else None
-    )
+    mix_rule = _mix_rule(comparison, inside, earlier, rules, mix_effect) if mix_moved else None
     return Analysis(
         comparison,
         interval,

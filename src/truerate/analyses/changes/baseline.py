@@ -9,11 +9,11 @@ from truerate.arrays import Floats, Ints
 from truerate.counting.batch import Batch, Rows
 from truerate.counting.source import Source
 from truerate.data.distinct import Distinct, Keyed, numbered
-from truerate.effects.model import Model
+from truerate.effects.model import Model, flat_model
 from truerate.effects.selection import ForwardSelection
 from truerate.search.context import SearchContext
 
-_TERMS, _MOST_CELLS = 12, 200_000
+_TERMS, _MOST_CELLS = 6, 200_000
 _PRIOR_FAILURES = 1.0
 """A cell's own rate and the model's count alike where the model expects this many failures of
 it."""
@@ -34,7 +34,13 @@ class Baseline:
     @classmethod
     def of(cls, context: SearchContext, rows: Rows, depth: int) -> "Baseline":
         """Combinations of up to `depth` features are scanned for drivers."""
-        context = within(context, rows)
+        whole, context = context, within(context, rows)
+        response = context.measure.response()
+        failures, trials = context.pool[list(response.sums[:2])]
+        if response.is_count and failures in (0, trials):
+            # With no failure, or nothing else, like rows cannot be told: all expect the same.
+            failures, trials = whole.pool[list(response.sums[:2])]
+            return cls(flat_model(response.links[0], failures / trials), 1.0, 0)
         selection = ForwardSelection(
             context, round(context.pool[-1]), _TERMS, scanned=depth, thorough=False
         )

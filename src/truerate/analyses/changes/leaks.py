@@ -40,11 +40,12 @@ def leaking_columns(context: SearchContext, periods: Periods) -> list[str]:
         calm = _calm_ends(failures, all_rows)
         held = failures[calm].sum()
         passed, elsewhere = rows[calm].sum() - held, all_failures[calm].sum() - held
+        is_presence = spans in (((0, feature.size),), ((feature.size, feature.size + 1),))
         if max(passed, elsewhere, held) >= _FEW:
-            is_cause = max(passed, elsewhere) > held
+            # A column that is empty only in failures is a leak, even if other failures fill it in.
+            is_cause = passed > held or (elsewhere > held and not (is_presence and held >= _FEW))
         else:
             # Nothing failed before. That a column is filled in, or not, is then the likelier leak.
-            is_presence = spans in (((0, feature.size),), ((feature.size, feature.size + 1),))
             is_cause = calm.any() and not is_presence
         is_measured = feature.roundness is not None and feature.size > _MEASURED_VALUES
         if not is_cause or is_measured or _OUTCOME_NAME.fullmatch(feature.column):

@@ -13,6 +13,9 @@ _MOST_CONDITIONS = 2000
 
 class Singles:
     def __init__(self, context: SearchContext) -> None:
+        if not context.penalties.features:
+            self._places = []
+            return
         self._plan = context.candidates.coarse
         self._axes = {
             table: axis
@@ -32,6 +35,8 @@ class Singles:
 
     def sums(self, context: SearchContext, rows: Rows) -> Floats:
         """A column for each condition. One pass."""
+        if not self._places:
+            return np.zeros((len(context.pool), 0))
         layout = self._plan.layout
         (tables,) = context.source.count([Tables(layout, rows, len(context.pool))])
         columns = [np.zeros((len(tables), 0))]

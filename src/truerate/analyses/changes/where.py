@@ -32,7 +32,7 @@ _MOVED_TOO, _HELD_TOO = 0.4, 0.25
 the first share of the segment's, or if they surely hold the second share of its excess."""
 _EVERYWHERE = 0.6
 """The first share again, for all the rows outside a segment, which make it a change everywhere."""
-_SURE = 3.0
+_SURE = 2.0
 """The log-likelihood ratio at which rows surely moved, or a condition tells them from others."""
 _MINOR, _MINOR_VALUE = 0.25, 0.35
 """A further segment needs this share of the excess of the first one that moved the same way; and a
@@ -71,7 +71,8 @@ class Locator:
         whole = comparison.rates(comparison.whole)
         line, _ = whole.without_cycles(history)
         cycle = line.trials[inside].sum() / whole.trials[inside].sum()
-        self._usual = float(cycle * line.failures[history].sum() / line.trials[history].sum())
+        failures = max(line.failures[history].sum(), 0.5)
+        self._usual = float(cycle * failures / line.trials[history].sum())
         """The screen's rate if nothing had changed."""
         self._wobbles: dict[int, float | None] = {}
         self._overall = whole.shift(inside, whole.calm(history))
@@ -203,9 +204,9 @@ class Locator:
             < _SURE + self._context.penalties.of_conditions((condition,)) / 2
         ):
             return True
-        if alone:
-            return share >= _EVERYWHERE
         held = (rest[0] - rest[1] * self._usual) / ((k - n * self._usual) or 1)
+        if alone:
+            return share >= _EVERYWHERE or (share >= _MOVED_TOO and held >= 2 * _HELD_TOO)
         surely = divergence(*rest, self._usual) > _SURE
         return (
             share >= _MOVED_TOO
