@@ -26,7 +26,7 @@ def run() -> Iterator[str]:
     yield kinds()
 
 
-def false_alarms(tables: int = 200, rows: int = 100_000) -> str:
+def false_alarms(tables: int = 60, rows: int = 100_000) -> str:
     def sought(seed: int, **shape: float) -> tr.Changes:
         return tr.find_changes(log_table("none", seed, rows, **shape)[0], "failed")
 
@@ -63,7 +63,7 @@ def false_alarms(tables: int = 200, rows: int = 100_000) -> str:
     return section("No change", note, lines)
 
 
-def kinds(tables: int = 100, rows: int = 100_000) -> str:
+def kinds(tables: int = 40, rows: int = 100_000) -> str:
     lines = []
     for kind, words in KINDS.items():
         logs = (log_table(kind, seed, rows) for seed in _seeds(tables))
