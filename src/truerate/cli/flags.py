@@ -52,6 +52,10 @@ Prediction = Annotated[str | None, Option(help="The column of predictions, or a 
 Score = Annotated[
     str | None, Option(help="The column of scores, or one for each class, comma-separated.")
 ]
+Against = Annotated[
+    str | None,
+    Option(help="An older model's predictions or, without --prediction, its scores, to compare."),
+]
 Threshold = Annotated[
     float | None, Option(help="Without --prediction: the score from which a row is positive.")
 ]
