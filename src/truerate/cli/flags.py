@@ -27,6 +27,9 @@ Exposure = Annotated[
 Expected = Annotated[
     str | None, Option(help="Each row's expected chance, count or value, such as a forecast.")
 ]
+AdjustFor = Annotated[
+    str | None, Option(help="Columns to fit that expectation from, comma-separated: age,urgency.")
+]
 Mean = Annotated[
     str | None, Option(help="In place of --failure: a number, to see where it is high.")
 ]
@@ -76,7 +79,17 @@ Distinct = Annotated[
 ]
 
 
-_LISTS = ("by", "categorical", "columns", "exclude", "metrics", "mix", "score", "unit")
+_LISTS = (
+    "adjust_for",
+    "by",
+    "categorical",
+    "columns",
+    "exclude",
+    "metrics",
+    "mix",
+    "score",
+    "unit",
+)
 
 
 def keywords(given: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,11 @@ class Groups:
     Unless the strength is given, a group that clearly lies outside the crowd keeps its place.
     """
 
-    def __init__(self, parts: Parts, strength: float | None) -> None:
+    def __init__(
+        self, parts: Parts, strength: float | None, inflation: Floats | float = 1.0
+    ) -> None:
+        """`inflation` multiplies each group's variance, where its expectation is itself unsure."""
+        self.inflation = inflation
         self.parts, self.size, self.merged, self.given = (
             parts,
             parts.groups,
@@ -36,8 +40,10 @@ class Groups:
     def effects(self, totals: Floats, rows: Floats, variance: Floats) -> Floats:
         """Each group's design effect, from its parts' sums."""
         if self.parts.loose is None:
-            return np.ones(self.size)
-        return design_effects(totals, rows, self.parts.owner, self.parts.loose, variance)
+            return np.ones(self.size) * self.inflation
+        return self.inflation * design_effects(
+            totals, rows, self.parts.owner, self.parts.loose, variance
+        )
 
     def rate(self, name: str, failures: Floats, rows: Floats, prior: float) -> Figures:
         """From the parts' counts."""

@@ -1,9 +1,12 @@
 """The figures that a measure gives for a segment, for given groups, and for the whole table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from truerate.arrays import Floats
+import numpy as np
+import polars as pl
+
+from truerate.arrays import Bools, Floats
 from truerate.results.base import Record, optional
 
 
@@ -74,3 +77,14 @@ class GroupEstimates:
     """For each field of `Estimate` that the measure has, an array with an item for each group."""
     severity: Floats
     """What the groups are ranked by, highest first."""
+
+    def uncompared(self, groups: Bools | bool) -> "GroupEstimates":
+        """These groups lose their ratio or difference, and come last."""
+        at = np.flatnonzero(groups)
+        blanked = {
+            name: pl.Series(column).scatter(at, None)
+            for name, column in self.columns.items()
+            if len(at) and name.startswith(("ratio", "difference"))
+        }
+        severity = np.where(groups, -np.inf, self.severity)
+        return replace(self, columns=self.columns | blanked, severity=severity)

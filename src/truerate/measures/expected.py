@@ -9,7 +9,7 @@ import numpy as np
 
 from truerate.arrays import Amounts, Floats
 from truerate.data.table import Table
-from truerate.measures.base import Aims, Counted
+from truerate.measures.base import Aims, Counted, Measure
 from truerate.measures.empirical_bayes import Groups
 from truerate.measures.estimate import Estimate, GroupEstimates, Totals
 from truerate.measures.mean import Mean
@@ -30,8 +30,10 @@ class ExpectedFailures(Ratio):
     name = "ratio"
     requires, accepts = ("failure", "expected"), ("count",)
 
-    def __init__(self, aims: Aims, are_chances: bool, rows_are_counts: bool) -> None:
-        super().__init__(aims, fitted=False, rows_are_counts=rows_are_counts)
+    def __init__(
+        self, aims: Aims, are_chances: bool, rows_are_counts: bool, fitted: bool = False
+    ) -> None:
+        super().__init__(aims, fitted, rows_are_counts=rows_are_counts)
         self.wording = RatioWording(in_percent=are_chances)
 
     @classmethod
@@ -55,6 +57,10 @@ class ExpectedFailures(Ratio):
             return cls(aims, False, True), observed
         observed = observe_failures(scope, failure, count, expected.set_aside, expectations)
         return cls(aims, True, observed.census.rows_are_counts), observed
+
+    @classmethod
+    def fitted_to(cls, plain: Measure, observed: Observations) -> "ExpectedFailures":
+        return cls(plain.aims, True, observed.census.rows_are_counts, fitted=True)
 
     def counts(self, values: Floats) -> Counts:
         if len(values) == 2:
@@ -109,10 +115,18 @@ class ExpectedMean(Mean):
             NumberInput(scope.data, inputs["expected"], "expected", "expectation"),
         ]
         observed = observe_numbers(scope, numbers)
-        wording = DifferenceWording("mean", subject=f"mean {numbers[0].words}")
+        return cls._of(f"mean {numbers[0].words}", aims, observed), observed
+
+    @classmethod
+    def fitted_to(cls, plain: Measure, observed: Observations) -> "ExpectedMean":
+        return cls._of(plain.wording.subject, plain.aims, observed)
+
+    @classmethod
+    def _of(cls, subject: str, aims: Aims, observed: Observations) -> "ExpectedMean":
+        wording = DifferenceWording("mean", subject=subject)
         measure = cls("mean", wording, _difference, aims._replace(baseline=0.0))
         measure.overall, measure.expected = observed.census.totals / [observed.census.rows, 1]
-        return measure, observed
+        return measure
 
     expected: float
     """The total of all the rows."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from truerate.arrays import Floats
 from truerate.data.table import Table
 from truerate.errors import check_positive
-from truerate.measures.base import Aims
+from truerate.measures.base import Aims, Measure
 from truerate.measures.estimate import Estimate, Totals
 from truerate.measures.overdispersion import Counts
 from truerate.measures.ratio import Ratio, RatioWording
@@ -36,10 +36,10 @@ class ExposureWording(RatioWording):
 
 class Exposure(Ratio):
     """A row's numbers are its failures and its exposure. It is expected to have its exposure × the
-    overall rate, or × the baseline."""
+    overall rate, or × the baseline, or × a third number: its own fitted rate."""
 
     name, size_is_exposure = "exposure", True
-    requires, accepts = ("failure", "exposure"), ("baseline",)
+    requires, accepts = ("failure", "exposure"), ("baseline", "adjust_for")
 
     def __init__(self, rate: float, aims: Aims, exposure: str) -> None:
         super().__init__(aims, fitted=aims.baseline is None, rows_are_counts=True)
@@ -66,8 +66,15 @@ class Exposure(Ratio):
         rate = aims.baseline or float(f"{failures / total:.12g}")
         return cls(rate, aims, exposure.words), observed
 
+    @classmethod
+    def fitted_to(cls, plain: Measure, observed: Observations) -> "Exposure":
+        measure = cls(plain.overall, plain.aims, plain.wording.subject)
+        measure.wording = replace(measure.wording, has_drivers=False)
+        return measure
+
     def counts(self, values: Floats) -> Counts:
-        return Counts(values[0], values[1] * self._rate, math.inf)
+        rate = values[2] if len(values) > 2 else self._rate
+        return Counts(values[0], values[1] * rate, math.inf)
 
     def sizes(self, values: Floats) -> tuple[Floats, Floats]:
         return values[1], np.ones(values.shape[1])

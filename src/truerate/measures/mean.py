@@ -58,7 +58,7 @@ Number = Callable[[Floats], Floats]
 
 class Mean(OutcomeMeasure):
     requires: ClassVar[tuple[str, ...]] = ("mean",)
-    accepts: ClassVar[tuple[str, ...]] = ("baseline",)
+    accepts: ClassVar[tuple[str, ...]] = ("baseline", "adjust_for")
 
     def __init__(
         self, name: str, wording: Wording, number: Number, aims: Aims, two_sided: bool = False

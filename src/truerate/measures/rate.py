@@ -54,7 +54,7 @@ class Rate(OutcomeMeasure):
     rows that are totals have those of their `RowVariation` first."""
 
     name = "rate"
-    requires, accepts = ("failure",), ("count", "baseline", "labelled")
+    requires, accepts = ("failure",), ("adjust_for", "count", "baseline", "labelled")
 
     def __init__(self, totals: Floats, aims: Aims, rows_are_counts: bool = False) -> None:
         self.aims, self.wording = aims, RateWording(lowest=aims.lowest, has_drivers=True)

@@ -215,7 +215,7 @@ class Ratio(OutcomeMeasure):
         rates = (observed + 0.5) / (expected + 0.5) / TRIALS
         effects = groups.effects(parts[_OBSERVED], parts[_EXPECTED] * TRIALS, rates)
         if self.rows_are_counts and groups.parts.loose is None:
-            effects = overdispersion.group_effects(groups.parts, self.counts)
+            effects = groups.inflation * overdispersion.group_effects(groups.parts, self.counts)
         # Yes/no cases vary less than a Poisson count, by their mean chance.
         chance = 1 - np.nan_to_num(divided(sums[_VARIANCE], expected), nan=1.0)
         effects = effects * (1 - chance * (rates * TRIALS).clip(0, 1)).clip(1 / _HEAVIEST)

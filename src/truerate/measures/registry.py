@@ -1,11 +1,12 @@
 """The measures that `find_segments` and `group_rates` offer, and the choice among them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from truerate.errors import InputError, listing
 from truerate.measures import expected, exposure, mean, mix, rate
-from truerate.measures.base import OutcomeMeasure
+from truerate.measures.base import Measure, OutcomeMeasure
+from truerate.outcomes.observations import Observations
 
 MEASURES: tuple[type[OutcomeMeasure], ...] = (
     rate.Rate,
@@ -15,6 +16,18 @@ MEASURES: tuple[type[OutcomeMeasure], ...] = (
     expected.ExpectedMean,
     mix.Mix,
 )
+
+_FITTED: dict[type[Measure], Callable[[Measure, Observations], OutcomeMeasure]] = {
+    rate.Rate: expected.ExpectedFailures.fitted_to,
+    exposure.Exposure: exposure.Exposure.fitted_to,
+    mean.Mean: expected.ExpectedMean.fitted_to,
+}
+
+
+def against_fitted(measure: Measure, observed: Observations) -> OutcomeMeasure:
+    """For a measure that accepts `adjust_for`: its twin for rows whose last number is a fitted
+    expectation."""
+    return _FITTED[type(measure)](measure, observed)
 
 
 def choose_measure(arguments: Mapping[str, Any]) -> type[OutcomeMeasure]:
@@ -41,4 +54,8 @@ def choose_measure(arguments: Mapping[str, Any]) -> type[OutcomeMeasure]:
     closest = min(possible, key=lambda measure: (len(unfit(measure)), -len(measure.requires)))
     if unfit(closest):
         raise InputError(f"{listing(unfit(closest))} does not go with {closest.requires[-1]}")
+    if clash := "adjust_for" in given and next(
+        (n for n in ("baseline", "labelled") if n in given), None
+    ):
+        raise InputError(f"{clash} does not go with adjust_for")
     return closest

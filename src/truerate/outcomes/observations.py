@@ -1,6 +1,7 @@
 """The rows that are analysed, and the numbers that each of them adds to a measure."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -89,6 +90,7 @@ class Observations:
         """`set_aside` holds the columns that `observe` reads, each with its reason."""
         self.data, self.set_aside = scope.data, set_aside
         self._scope, self._selected, self._observe = scope, selected, observe
+        self._further: Callable[[Observed], Floats] | None = None
         self._first = self._completed(())
         if (census := self._first.total(lambda pair: pair[1])) is None:
             raise scope.no_rows()
@@ -100,7 +102,26 @@ class Observations:
     def batches(self, columns: Iterable[str] = ()) -> Batches[Observed]:
         """Their tables hold these further columns."""
         completed = self._first if self._first.whole else self._completed(columns)
-        return completed.map(lambda pair: pair[0] if pair[1].rows else None)
+        batches, further = (
+            completed.map(lambda pair: pair[0] if pair[1].rows else None),
+            self._further,
+        )
+        if further is None:
+            return batches
+        return batches.map(
+            lambda batch: replace(batch, values=np.vstack([batch.values, further(batch)]))
+        )
+
+    def with_number(
+        self, further: Callable[[Observed], Floats], columns: dict[str, str]
+    ) -> "Observations":
+        """The same rows with one more number, from `columns` of the scope, which are set aside for
+        the given reasons. One pass."""
+        extended = copy(self)
+        extended._further, extended.set_aside = further, self.set_aside | columns
+        totals = extended.values.sum(lambda values: values.sum(axis=1))
+        extended.census = self.census._replace(totals=totals)
+        return extended
 
     def tables(self, columns: Iterable[str]) -> Batches[Table]:
         return self.batches(columns).map(lambda batch: batch.table)

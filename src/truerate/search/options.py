@@ -37,9 +37,9 @@ class Options:
         check_fraction("alpha", self.alpha)
         check_choice("sort", self.sort, ("smoothed", "excess"))
 
-    def scope(self, data: Data, where: str | None) -> Scope:
+    def scope(self, data: Data, where: str | None, others: Iterable[str] = ()) -> Scope:
         read = [*searched_columns(data, (), self), *data.resolve_all(self.unit, "unit")]
-        return Scope(data, where, read)
+        return Scope(data, where, [*read, *others])
 
 
 def searched_columns(data: Named, set_aside: Iterable[str], options: Options) -> list[str]:

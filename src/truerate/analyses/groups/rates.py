@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from truerate.analyses.adjustment import adjusted
 from truerate.analyses.groups.rates_result import GroupRates
 from truerate.analyses.shares.corrected_rate import CorrectedRate
 from truerate.analyses.shares.flags import read_checked
@@ -21,6 +22,7 @@ from truerate.outcomes.observations import Scope
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.results.definition import definition
+from truerate.results.groups import key_dicts
 
 
 @recorded
@@ -32,6 +34,7 @@ def group_rates(
     count: str | None = None,
     exposure: Any = None,
     expected: Any = None,
+    adjust_for: Names = None,
     mean: Any = None,
     mix: Names = None,
     where: str | None = None,
@@ -55,12 +58,13 @@ def group_rates(
     """
     aims = Aims(baseline, check_strength(strength))
     inputs = {"failure": failure, "count": count, "exposure": exposure}
-    inputs |= {"expected": expected, "mean": mean, "mix": mix}
+    inputs |= {"expected": expected, "mean": mean, "mix": mix, "adjust_for": adjust_for or None}
     kind = choose_measure(inputs | {"baseline": baseline, "labelled": labelled})
     advance("Reading", 0)
     source = load(data, per_row=(failure, mean, exposure, expected))
     keyed, units = source.resolve_all(by, "by"), source.resolve_all(unit, "unit")
-    measure, observed = kind.read(Scope(source, where, [*keyed, *units]), inputs, aims)
+    adjusting = source.resolve_all(adjust_for, "adjust_for")
+    measure, observed = kind.read(Scope(source, where, [*keyed, *units, *adjusting]), inputs, aims)
     checked = read_checked(labelled, failure, truth, weight)
 
     advance("Counting", 0.5)
@@ -68,12 +72,16 @@ def group_rates(
     if checked:
         tables["labelled"] = Held([checked.table]), checked.table.spelling(keyed)
     groupings = group_together(tables, keyed)
+    measure, observed, inflation, inseparable = adjusted(
+        measure, observed, adjusting, groupings["new"]
+    )
     if checked:
         places = groupings["labelled"].place(checked.table).astype(np.int64)
         measure = CorrectedRate(measure, checked, places)
     found = measure.estimate_groups(
-        Groups(Parts.of(observed, groupings["new"], units), aims.strength)
+        Groups(Parts.of(observed, groupings["new"], units), aims.strength, inflation)
     )
+    found = found.uncompared(inseparable)
     order = np.argsort(-found.severity, kind="stable")
     keys, order = groupings["new"].keys, order[found.columns["rows"][order] > 0]
     whole: Any = {name: pl.Int64 for name in ("rows", "failures") if name in found.columns}
@@ -89,4 +97,5 @@ def group_rates(
         _wording=measure.wording,
         _by=keys[order] if keys.width else keys,
         _figures=pl.DataFrame(found.columns).cast(whole)[order],
+        inseparable=key_dicts(keys.filter(inseparable)) if np.any(inseparable) else None,
     )

@@ -41,6 +41,8 @@ class GroupRates(Result):
     overall: Any
     baseline: float | None
     strength: float
+    inseparable: list[dict[str, Any]] | None = optional()
+    """The groups that cannot be told apart from the `adjust_for` columns, and so have no ratio."""
     left_out: int
     null_conditions: int
     _wording: Wording

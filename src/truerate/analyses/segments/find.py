@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Literal
 
+from truerate.analyses.adjustment import adjusted
 from truerate.analyses.segments.flagged import Referee
 from truerate.analyses.segments.result import Segments
 from truerate.analyses.segments.watched import watched_labels
@@ -37,6 +38,7 @@ def find_segments(
     count: str | None = None,
     exposure: Any = None,
     expected: Any = None,
+    adjust_for: Names = None,
     mean: Any = None,
     mix: Names = None,
     columns: Names = None,
@@ -69,6 +71,8 @@ def find_segments(
             unit.
         expected: Each row's expected chance, count or value, such as a forecast. Segments must be
             beyond it, and beyond the other rows.
+        adjust_for: Columns from which to fit that expectation, such as a patient's age. They are
+            not searched.
         mean: A number, given in the same ways: find where its mean is high.
         mix: One column or several: find where the mix of their values differs from the whole.
         columns: The columns to search. By default, all that do not define the measure.
@@ -95,11 +99,13 @@ def find_segments(
     options = Options(columns, exclude, depth, top, alpha, sort, distinct, unit)
     aims = Aims(baseline, check_strength(strength), lowest)
     inputs = {"failure": failure, "count": count, "exposure": exposure}
-    inputs |= {"expected": expected, "mean": mean, "mix": mix}
+    inputs |= {"expected": expected, "mean": mean, "mix": mix, "adjust_for": adjust_for or None}
     kind = choose_measure(inputs | {"baseline": baseline, "labelled": labelled})
     advance("Reading", 0)
-    scope = options.scope(load(data, per_row=(failure, mean, exposure, expected)), where)
-    measure, observed = kind.read(scope, inputs, aims)
+    source = load(data, per_row=(failure, mean, exposure, expected))
+    adjusting = source.resolve_all(adjust_for, "adjust_for")
+    read = kind.read(options.scope(source, where, adjusting), inputs, aims)
+    measure, observed, *_ = adjusted(*read, adjusting)
     if checked := read_checked(labelled, failure, truth, weight):
         result = _search_flags(observed, checked, options, aims)
     else:
