@@ -122,3 +122,10 @@ def test_a_table_without_failures_expects_none():
 def test_missing_values_in_an_adjusting_column_keep_their_rows():
     table = patients(4, 5000).with_columns(age=pl.when(pl.col("years") > 0.5).then("age"))
     assert tr.group_rates(table, "died", "site", **ADJUST).rows == 5000
+
+
+def test_groups_that_are_the_adjusting_column_are_not_compared_in_any_format():
+    table = parts({"a": "x", "b": "y"}, lambda _, part: 0.3 if part == "x" else 0.05)
+    found = tr.group_rates(table, "scrap", "supplier", adjust_for="part")
+    assert [group["ratio"] for group in found.to_dict()["groups"]] == [None, None]
+    assert "cannot be told apart from part" in found.to_html()

@@ -1,6 +1,6 @@
 """The result of `group_rates`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from truerate.analyses.groups.page import GLOSSARY, raw_and_smoothed
+from truerate.errors import listing
 from truerate.measures.estimate import Estimate, Totals
 from truerate.measures.wording import Wording
 from truerate.report.page import Page
@@ -23,9 +24,11 @@ class GroupRate(Estimate):
 
     group: dict[str, Any]
     """Its value in each of the `by` columns."""
+    _figured: tuple[str, ...] = ()
+    """The figures that the other groups have too. They are keys even where they are None."""
 
     def _keys(self) -> list[str]:
-        return list(dict.fromkeys(["group", *super()._keys()]))
+        return list(dict.fromkeys(["group", *super()._keys(), *self._figured]))
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -60,7 +63,7 @@ class GroupRates(Result):
                 figures["shares"] = dict(
                     zip(figures["over"] + figures["under"], figures["shares"], strict=True)
                 )
-            groups.append(GroupRate(group=key, **figures))
+            groups.append(GroupRate(group=key, _figured=tuple(figures), **figures))
         return groups
 
     def _keys(self) -> list[str]:
@@ -69,7 +72,27 @@ class GroupRates(Result):
     def to_polars(self) -> pl.DataFrame:
         return side_by_side(self._by, self._figures.drop("shares", strict=False))
 
+    @cached_property
+    def _comparable(self) -> "GroupRates":
+        """Without the `inseparable` groups, which come last."""
+        kept = self._figures.height - len(self.inseparable or ())
+        return replace(self, inseparable=None, _by=self._by[:kept], _figures=self._figures[:kept])
+
+    def _view_with_inseparable(self, labels: list[str]) -> View:
+        why = (
+            f"cannot be told apart from {self.definition['adjust_for']}: the other groups have"
+            " next to no such cases, so there is nothing to compare with."
+        )
+        if not self._comparable.groups:
+            return View(f"The groups {why}", definition_words(self.definition).strip(), [], [])
+        view = self._comparable.view()
+        return replace(
+            view, notes=[f"No comparison for {listing(labels)}, which {why}", *view.notes]
+        )
+
     def view(self) -> View:
+        if self.inseparable:
+            return self._view_with_inseparable([key_label(key) for key in self.inseparable])
         places, notes = shown(self._figures.height)
         groups, wording, axis = (
             [self.groups[at] for at in places],
@@ -107,6 +130,8 @@ class GroupRates(Result):
         )
 
     def page(self) -> Page:
+        if self.inseparable:
+            return self._comparable.page() if self._comparable.groups else Page("Groups", None, [])
         raw, smoothed, _, _ = np.array([self._wording.point(group) for group in self.groups]).T
         charts = raw_and_smoothed(
             self._figures["rows"].to_numpy(), raw, smoothed, self._wording.axis
