@@ -70,6 +70,7 @@ JOBS = {
     "f1": lambda d: tr.find_weak_spots(d, "y", "p > 0.5", metric="f1", **FEW),
     "std": lambda d: tr.find_weak_spots(d, "cost", "guess", metric="std", **FEW),
     "rates": lambda d: tr.group_rates(d, "failed", by=["region", "odd"], unit="user"),
+    "adjusted": lambda d: tr.group_rates(d, "failed", by="region", adjust_for=["heat", "odd"]),
     "mixes": lambda d: tr.group_rates(d, mix="code", by="region"),
     "flags": lambda d: tr.group_rates(d, "p > 0.5", by="region", labelled=KNOWN, truth="y"),
     "metrics": lambda d: tr.group_metrics(d, "y", score="p", by="region", unit="user"),

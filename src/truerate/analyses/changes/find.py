@@ -137,9 +137,14 @@ def find_changes(
     analyses, whole = analyse_intervals(
         coded, observed.census.rows, measure, options, periods, first
     )
-    segments = [segment for analysis in analyses for segment in changed_segments(analysis)]
+    found = [(analysis, changed_segments(analysis)) for analysis in analyses]
+    if first is None and found and found[0][0].everywhere is None and not found[0][0].mix_moved:
+        # Of changes in parts, the main one is the costliest.
+        found.sort(key=lambda pair: -sum(segment.excess for segment in pair[1]))
+    segments = [segment for _, changed in found for segment in changed]
+    segments.sort(key=lambda segment: segment.excess < 0)
     checked = observed.data if reference is None else later
-    result = described(result, analyses[0] if analyses else None, whole)
+    result = described(result, found[0][0] if found else None, whole)
     result = replace(result, segments=safe_to_paste(checked, segments[:top]))
     return replace(result, mix_segments=safe_to_paste(checked, result.mix_segments))
 

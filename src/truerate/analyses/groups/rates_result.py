@@ -83,7 +83,7 @@ class GroupRates(Result):
             f"cannot be told apart from {self.definition['adjust_for']}: the other groups have"
             " next to no such cases, so there is nothing to compare with."
         )
-        if not self._comparable.groups:
+        if self._comparable._figures.is_empty():
             return View(f"The groups {why}", definition_words(self.definition).strip(), [], [])
         view = self._comparable.view()
         return replace(
@@ -131,7 +131,8 @@ class GroupRates(Result):
 
     def page(self) -> Page:
         if self.inseparable:
-            return self._comparable.page() if self._comparable.groups else Page("Groups", None, [])
+            is_empty = self._comparable._figures.is_empty()
+            return Page("Groups", None) if is_empty else self._comparable.page()
         raw, smoothed, _, _ = np.array([self._wording.point(group) for group in self.groups]).T
         charts = raw_and_smoothed(
             self._figures["rows"].to_numpy(), raw, smoothed, self._wording.axis
