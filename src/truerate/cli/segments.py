@@ -52,6 +52,7 @@ def rates(
     labelled: flags.Labelled = None,
     truth: flags.Truth = None,
     weight: flags.Weight = None,
+    alpha: flags.Alpha = 0.05,
 ) -> "tr.GroupRates":
-    """Give each group's failure rate, raw and smoothed, with an interval."""
+    """Give each group's failure rate, raw and smoothed, with an interval and a verdict."""
     return tr.group_rates(**locals())

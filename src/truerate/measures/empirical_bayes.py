@@ -7,6 +7,7 @@ from scipy import special
 
 from truerate.arrays import Floats, Ints
 from truerate.counting.groups import Moments, Parts, Placed
+from truerate.stats.comparisons import MeanComparison
 from truerate.stats.design_effects import design_effects
 from truerate.stats.metrics import Figures, between, divided
 from truerate.stats.outliers import mean_outliers, rate_outliers, with_outliers
@@ -36,6 +37,10 @@ class Groups:
         """The strength last used under each name."""
         self.outlier_weights: dict[str, Floats] = {}
         """Likewise, how far each group was taken for an outlier, from 0 to 1."""
+        self.used_effects: dict[str, Floats] = {}
+        """Likewise, the design effects."""
+        self.mean_comparisons: dict[str, MeanComparison] = {}
+        """Likewise, the test of a mean."""
 
     def effects(self, totals: Floats, rows: Floats, variance: Floats) -> Floats:
         """Each group's design effect, from its parts' sums."""
@@ -113,6 +118,9 @@ class Groups:
         fitted = fit_mean_strength(offsets, independent, usual)
         used, wary = self._choose(name, fitted, rows, effects)
         t_freedom = freedom / effects + min(8, freedom.sum()) + 1
+        self.mean_comparisons[name] = MeanComparison(
+            moments.means, independent, variance, t_freedom
+        )
 
         def bounds(at: Ints | slice, strength: float) -> tuple[Floats, Floats]:
             size = independent[at]
@@ -145,6 +153,7 @@ class Groups:
         typical = float(trials.sum() / max((trials / effects).sum(), 1e-300)) or 1.0
         used = fitted.best * typical if self.given is None else self.given * row_trials
         self.strengths[name], self.outlier_weights[name] = used / row_trials, np.zeros(self.size)
+        self.used_effects[name] = effects
         return used, min(used / typical, fitted.weakest)
 
 

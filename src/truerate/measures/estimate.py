@@ -8,6 +8,7 @@ import polars as pl
 
 from truerate.arrays import Bools, Floats
 from truerate.results.base import Record, optional
+from truerate.stats.comparisons import Comparison
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +78,10 @@ class GroupEstimates:
     """For each field of `Estimate` that the measure has, an array with an item for each group."""
     severity: Floats
     """What the groups are ranked by, highest first."""
+    comparison: Comparison | None = None
+    """The test behind verdicts, if the measure has one."""
+    bar: float | None = None
+    """A given level, such as a baseline, that a group with a verdict must also be beyond."""
 
     def uncompared(self, groups: Bools | bool) -> "GroupEstimates":
         """These groups lose their ratio or difference, and come last."""

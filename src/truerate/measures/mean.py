@@ -8,6 +8,7 @@ variance, a second score is of how far a row lies in that tail.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, ClassVar, Literal
 
@@ -28,6 +29,7 @@ from truerate.measures.screen import Screen
 from truerate.measures.wording import Wording
 from truerate.outcomes.numbers import NumberInput, observe_numbers
 from truerate.outcomes.observations import Observations, Scope
+from truerate.stats.comparisons import CountComparison
 from truerate.stats.links import Identity
 from truerate.stats.smoothing import shrink
 from truerate.stats.tilting import Tilts
@@ -90,7 +92,23 @@ class Mean(OutcomeMeasure):
             groups.strengths[self.name],
             {"rows": rows} | figures._asdict(),
             figures.smoothed,
+            replace(groups.mean_comparisons[self.name], screens=self._screen_groups(groups)),
+            self.aims.baseline,
         )
+
+    def _screen_groups(self, groups: Groups) -> list[tuple[int, CountComparison]]:
+        """The groups' sums in each screen of a two-sided search, with the screen's sign."""
+        search = Mean(self.name, self.wording, self._number, self.aims, two_sided=True)
+        search.prepare(groups.parts.batches.map(lambda rows: rows.values))
+        sums = groups.parts.sums(lambda rows: search.adds(rows.values)[: search._rest])
+        screened = []
+        for screen in search.screens:
+            if not screen.flipped:
+                variance = np.full(groups.size, screen.prior * (1 - screen.prior) / screen.trials)
+                effects = groups.effects(sums[screen.top], sums[_ROWS], variance)
+                k, n = (groups.merged(part) / effects for part in screen.pair(sums))
+                screened.append((search._sign(screen), CountComparison(k, n, n)))
+        return screened
 
     def _set_overall(self, mean: float) -> None:
         self.overall = mean

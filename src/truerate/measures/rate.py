@@ -20,6 +20,7 @@ from truerate.outcomes.failures import observe_failures
 from truerate.outcomes.observations import Observations, Scope
 from truerate.report.view import counted, rough_percent
 from truerate.stats.binomial import exact_bounds
+from truerate.stats.comparisons import CountComparison
 from truerate.stats.links import LOG, LOGIT, noisy_or
 from truerate.stats.smoothing import shrink
 
@@ -158,10 +159,13 @@ class Rate(OutcomeMeasure):
         else:
             figures = groups.rate(self.name, failures, cases, self.prior)
         counts = {"rows": groups.merged(cases), "failures": groups.merged(failures)}
+        k, n = (counts[name] / groups.used_effects[self.name] for name in ("failures", "rows"))
         return GroupEstimates(
             self.add_up(self.totals),
             self.overall,
             groups.strengths[self.name],
             counts | figures._asdict(),
             figures.smoothed,
+            CountComparison(k, n, n),
+            self.aims.baseline,
         )

@@ -26,6 +26,7 @@ from truerate.measures.screen import Screen
 from truerate.measures.wording import Point, Wording
 from truerate.report.view import counted, number
 from truerate.stats.binomial import binomial_tail, exact_bounds
+from truerate.stats.comparisons import CountComparison
 from truerate.stats.links import LOG, noisy_or
 from truerate.stats.metrics import divided
 from truerate.stats.smoothing import shrink
@@ -216,6 +217,10 @@ class Ratio(OutcomeMeasure):
         effects = groups.effects(parts[_OBSERVED], parts[_EXPECTED] * TRIALS, rates)
         if self.rows_are_counts and groups.parts.loose is None:
             effects = groups.inflation * overdispersion.group_effects(groups.parts, self.counts)
+        # The design effect of units is a multiple of a Poisson count's variance.
+        binomial = (sums[_VARIANCE] < expected) & (groups.parts.loose is None)
+        cases = np.where(binomial, sums[_ROWS], TRIALS * np.maximum(observed, expected))
+        comparison = CountComparison(observed / effects, expected / effects, cases / effects)
         # Yes/no cases vary less than a Poisson count, by their mean chance.
         chance = 1 - np.nan_to_num(divided(sums[_VARIANCE], expected), nan=1.0)
         effects = effects * (1 - chance * (rates * TRIALS).clip(0, 1)).clip(1 / _HEAVIEST)
@@ -231,6 +236,8 @@ class Ratio(OutcomeMeasure):
             groups.strengths[self.name],
             self._figures(sums, smoothed, low, high),
             smoothed,
+            comparison,
+            None if self._fitted else 1.0,
         )
 
     def _figures(self, sums: Floats, smoothed: Any, low: Any, high: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from truerate.notes import printable
-from truerate.report.page import Bars, Chart, Curves, Outline
+from truerate.report.page import Bars, Chart, Curves, Moves, Outline, Series
 from truerate.report.svg import FONT_POINTS, inline_svg
 from truerate.report.view import Intervals
 
@@ -43,7 +44,7 @@ def plot(chart: Chart | None, headline: str, ax: Any) -> Any:
     return ax.get_figure(root=True)
 
 
-def svg(chart: Curves | Bars) -> str:
+def svg(chart: Curves | Bars | Moves) -> str:
     """The chart as an inline SVG element, which takes its colours from the page's style sheet."""
     figure = Figure((4.4, _height(chart, 3.0)), layout="constrained")
     _draw(chart, figure.subplots(), 24, FONT_POINTS)
@@ -51,7 +52,7 @@ def svg(chart: Curves | Bars) -> str:
     return re.sub(r"(?<=: )#[0-9a-f]{6}", lambda m: f"var(--{_IN_CSS.get(m[0], 'ink')})", drawing)
 
 
-def _height(chart: Chart | None, usual: float) -> float:
+def _height(chart: Chart | Moves | None, usual: float) -> float:
     """The figure's height in inches."""
     if isinstance(chart, Outline):
         return 0.5 + 0.25 * len(chart.top(_MOST_NODES))
@@ -71,7 +72,10 @@ def _label(text: str, width: int, lines: int = 1) -> str:
 
 
 def _draw(
-    chart: Intervals | Curves | Bars, ax: Any, label_width: int, legend_points: int | None = None
+    chart: Intervals | Curves | Bars | Moves,
+    ax: Any,
+    label_width: int,
+    legend_points: int | None = None,
 ) -> None:
     if isinstance(chart, Curves):
         _curves(chart, ax)
@@ -79,13 +83,16 @@ def _draw(
         lines = 2 if isinstance(chart, Intervals) else 1
         if isinstance(chart, Intervals):
             _intervals(chart, ax)
+        elif isinstance(chart, Moves):
+            _moves(chart, ax)
         else:
             _bars(chart, ax)
         ax.set_yticks(
             range(len(chart.labels)), [_label(label, label_width, lines) for label in chart.labels]
         )
         ax.set_ylim(len(chart.labels) - 0.5, -0.5)
-        _format(ax.xaxis, chart.percent)
+        if not isinstance(chart, Moves):
+            _format(ax.xaxis, chart.percent)
     ax.grid(axis="both" if isinstance(chart, Curves) else "x", color=_GRID)
     ax.set_axisbelow(True)
     ax.spines[:].set_visible(False)
@@ -129,6 +136,15 @@ def _intervals(chart: Intervals, ax: Any) -> None:
         ax.axvline(
             chart.reference, color=_FAINT, linestyle="--", linewidth=1, label=chart.reference_name
         )
+
+
+def _moves(chart: Moves, ax: Any) -> None:
+    places = np.arange(len(chart.labels))
+    ax.hlines(places, chart.before, chart.after, color=_FAINT, linewidth=1)
+    ax.plot(chart.before, places, "D", color=COLOURS[1], fillstyle="none", label=chart.names[0])
+    ax.plot(chart.after, places, "o", color=COLOURS[0], label=chart.names[1])
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True))
+    ax.set_xlabel("rank (1 is the highest)", color=_FAINT)
 
 
 def _outline(chart: Outline, ax: Any) -> None:
@@ -199,21 +215,24 @@ def _curves(chart: Curves, ax: Any) -> None:
         )
     ax.set_xlabel(_label(chart.x_label, 50), color=_FAINT)
     ax.set_ylabel(_label(chart.y_label, 32), color=_FAINT)
-    for series in chart.series:
-        _name_points(ax, series.x, series.y, series.names)
+    _name_points(ax, [series for series in chart.series if series.kind == "points" or series.names])
 
 
-def _name_points(ax: Any, x: Any, y: Any, names: Any) -> None:
+def _name_points(ax: Any, drawn: list[Series]) -> None:
     """Each name goes above its point, unless another point or name is there."""
-    if not names:
+    if not any(series.names for series in drawn):
         return
     ax.autoscale_view()
-    points = (ax.transScale + ax.transLimits).transform(np.column_stack([x, y]))
-    taken = list(points)
-    for at, name in enumerate(names):
-        spot = points[at] + [0, 0.065]
-        if (np.abs(np.array(taken) - spot) > [0.05, 0.06]).any(axis=1).all():
-            ax.annotate(
-                name, (x[at], y[at]), (0, 5), textcoords="offset points", ha="center", color=_INK
+    place = (ax.transScale + ax.transLimits).transform
+    taken = [point for series in drawn for point in place(np.column_stack([series.x, series.y]))]
+    named = (zip(series.x, series.y, series.names, strict=False) for series in drawn)
+    for x, y, name in chain(*named):
+        spot, name = place((x, y)) + np.array([0, 0.065]), _label(name, 14)
+        reach = max(0.05, 0.025 * len(name))
+        if (np.abs(np.array(taken) - spot) > [reach, 0.06]).any(axis=1).all():
+            # A long name near an edge runs inward.
+            side = (
+                "left" if spot[0] < reach / 2 else "right" if spot[0] > 1 - reach / 2 else "center"
             )
+            ax.annotate(name, (x, y), (0, 5), textcoords="offset points", ha=side, color=_INK)
             taken.append(spot)

@@ -48,6 +48,18 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Moves:
+    """For each label, a line from one rank to another."""
+
+    title: str
+    labels: Sequence[str]
+    before: Sequence[int]
+    after: Sequence[int]
+    names: tuple[str, str]
+    """The legend's names for the two rankings."""
+
+
+@dataclass(frozen=True)
 class Outline:
     """A tree drawn as an indented list."""
 
@@ -80,6 +92,6 @@ class Page:
     subject: str
     main: Chart | None
     """What `plot` draws."""
-    charts: Sequence[Curves | Bars] = ()
+    charts: Sequence[Curves | Bars | Moves] = ()
     details: Sequence[Detail] = ()
     glossary: Sequence[tuple[str, str]] = ()

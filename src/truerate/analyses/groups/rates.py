@@ -7,13 +7,14 @@ import polars as pl
 
 from truerate.analyses.adjustment import adjusted
 from truerate.analyses.groups.rates_result import GroupRates
+from truerate.analyses.groups.verdicts import judge, verdict_column
 from truerate.analyses.shares.corrected_rate import CorrectedRate
 from truerate.analyses.shares.flags import read_checked
 from truerate.batches.base import Held
 from truerate.counting.groups import Parts
 from truerate.data.load import load
 from truerate.data.table import Names
-from truerate.errors import check_strength
+from truerate.errors import check_fraction, check_strength
 from truerate.features.grouping import group_together
 from truerate.measures.base import Aims
 from truerate.measures.empirical_bayes import Groups
@@ -44,18 +45,21 @@ def group_rates(
     labelled: Any = None,
     truth: Any = None,
     weight: str | None = None,
+    alpha: float = 0.05,
 ) -> GroupRates:
     """Each group's failure rate, mean or mix: raw and smoothed, with a 95% interval.
 
     The smoothed rate is (failures + strength·prior) / (rows + strength). "auto" fits the strength
-    to the groups by empirical Bayes. A missing value in `by` is a group of its own. The other
-    arguments are as in `find_segments`.
+    to the groups by empirical Bayes. A missing value in `by` is a group of its own. A group's
+    `verdict` is "worse" or "better" if it is clearly higher or lower than the typical group; the
+    chance of any false verdict is at most `alpha`. The other arguments are as in `find_segments`.
 
     >>> table = {"line": ["a"] * 3 + ["b"] * 97, "failed": [1, 0, 0] + [1] * 9 + [0] * 88}
     >>> small = group_rates(table, "failed", by="line", strength=20).groups[0]
     >>> small.group, round(small.value, 2), round(small.smoothed, 2)
     ({'line': 'a'}, 0.33, 0.13)
     """
+    check_fraction("alpha", alpha)
     aims = Aims(baseline, check_strength(strength))
     inputs = {"failure": failure, "count": count, "exposure": exposure}
     inputs |= {"expected": expected, "mean": mean, "mix": mix, "adjust_for": adjust_for or None}
@@ -85,6 +89,8 @@ def group_rates(
     order = np.argsort(-found.severity, kind="stable")
     keys, order = groupings["new"].keys, order[found.columns["rows"][order] > 0]
     whole: Any = {name: pl.Int64 for name in ("rows", "failures") if name in found.columns}
+    verdicts = judge(found.comparison, found.bar, alpha, inseparable)
+    verdict = verdict_column(verdicts, len(found.severity))
     return GroupRates(
         measure=measure.name,
         definition=definition(inputs),
@@ -96,6 +102,7 @@ def group_rates(
         null_conditions=observed.census.null_conditions,
         _wording=measure.wording,
         _by=keys[order] if keys.width else keys,
-        _figures=pl.DataFrame(found.columns).cast(whole)[order],
         inseparable=key_dicts(keys.filter(inseparable)) if np.any(inseparable) else None,
+        _figures=pl.DataFrame(found.columns).cast(whole).with_columns(verdict)[order],
+        _verdicts=verdicts and verdicts.of(order),
     )
