@@ -27,7 +27,7 @@ for job, check in (
     (changes.changes, "something got worse"),
     (segments.rates, None),
     (models.weak_spots, "a weak spot is found"),
-    (models.metrics, None),
+    (models.metrics, "the model is surely worse than that of --against, overall or in a group"),
     (models.drift, "the tables have drifted, or no column could be compared"),
     (shares.share, "a check fails"),
     (tree.tree, None),

@@ -47,7 +47,13 @@ def metrics(
     prediction: flags.Prediction = None,
     score: flags.Score = None,
     by: flags.By = None,
-    metrics: Annotated[str | None, Option(help=f"Some of {_METRICS}. By default, all.")] = None,
+    metrics: Annotated[
+        str | None,
+        Option(
+            help=f"Some of {_METRICS}; by default, all of these. Also selection_rate,"
+            " false_positive_rate, false_negative_rate, brier, average_precision."
+        ),
+    ] = None,
     positive: flags.Positive = None,
     threshold: flags.Threshold = None,
     beta: Beta = 1.0,
@@ -55,8 +61,12 @@ def metrics(
     strength: flags.Strength = "auto",
     std_strength: Annotated[str, Option(help="The same for std.")] = "auto",
     unit: flags.Unit = None,
+    weight: Annotated[str | None, Option(help="The column of sample weights.")] = None,
+    against: flags.Against = None,
 ) -> "tr.GroupMetrics":
     """Give each group's model metrics, raw and smoothed, with intervals and gaps."""
+    if against and score and len(score) > 1:
+        return tr.group_metrics(**locals() | {"against": against.split(",")})
     return tr.group_metrics(**locals())
 
 

@@ -18,7 +18,7 @@ from truerate.measures.label_rate import Among, LabelRate
 from truerate.measures.mean import Mean, Number
 from truerate.measures.regression import RootMeanSquare, StandardDeviation
 from truerate.measures.wording import Wording
-from truerate.outcomes.predictions import Predictions, errors, log_losses
+from truerate.outcomes.predictions import Predictions, errors, log_losses, score_of
 
 
 class _Asked(NamedTuple):
@@ -91,9 +91,13 @@ class _Bias(Mean):
 
 
 @dataclass(frozen=True)
-class ModelMetric:
+class MetricTerms:
     wording: Wording
-    better: Literal["high", "low", "zero"]
+    better: Literal["high", "low", "zero", "neither"]
+
+
+@dataclass(frozen=True)
+class ModelMetric(MetricTerms):
     measure: Callable[[_Asked], Measure]
 
 
@@ -123,9 +127,27 @@ METRICS = {
     ),
 }
 
+GROUP_METRICS: dict[str, MetricTerms] = {
+    **METRICS,
+    "selection_rate": MetricTerms(Wording("selection rate", in_percent=True), "neither"),
+    "false_positive_rate": MetricTerms(Wording("FPR", in_percent=True), "low"),
+    "false_negative_rate": MetricTerms(Wording("FNR", in_percent=True), "low"),
+    "brier": MetricTerms(Wording("Brier score"), "low"),
+    "average_precision": MetricTerms(Wording("avg. precision"), "high"),
+}
+"""With those that are given for groups, but not searched."""
+COMPLEMENTS = {"false_positive_rate": "specificity", "false_negative_rate": "recall"}
+"""Each is 1 less the other."""
+
+
+def squared_misses(positive: int | None, values: Floats) -> Floats:
+    """Each row's Brier score: of the positive class, or summed over all classes."""
+    classes = range(len(values) - 2) if positive is None else [positive]
+    return np.asarray(sum((score_of(of, values) - (values[0] == of)) ** 2 for of in classes))
+
 
 def metric_wording(metric: str, beta: float) -> Wording:
-    wording = METRICS[metric].wording
+    wording = GROUP_METRICS[metric].wording
     return replace(wording, noun=wording.noun.format(beta=beta))
 
 
