@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from truerate.analyses.groups.rates import group_rates as group_rates
     from truerate.analyses.groups.rates_result import GroupRates as GroupRates
     from truerate.analyses.segments.find import find_segments as find_segments
-    from truerate.analyses.segments.find import find_weak_spots as find_weak_spots
     from truerate.analyses.segments.result import Segments as Segments
+    from truerate.analyses.segments.weak_spots import find_weak_spots as find_weak_spots
     from truerate.analyses.shares.estimate import adjusted_count as adjusted_count
     from truerate.analyses.shares.estimate import estimate_share as estimate_share
     from truerate.analyses.shares.posteriors import adjust_posteriors as adjust_posteriors
@@ -54,7 +54,7 @@ _HOMES = {
     "group_rates": "analyses.groups.rates",
     "GroupRates": "analyses.groups.rates_result",
     "find_segments": "analyses.segments.find",
-    "find_weak_spots": "analyses.segments.find",
+    "find_weak_spots": "analyses.segments.weak_spots",
     "Segment": "search.segment",
     "Segments": "analyses.segments.result",
     "adjusted_count": "analyses.shares.estimate",

@@ -19,7 +19,8 @@ def weak_spots(
     truth: flags.Truth = None,
     prediction: flags.Prediction = None,
     score: flags.Score = None,
-    metric: Annotated[str | None, Option(help=f"One of {_METRICS}.")] = None,
+    against: flags.Against = None,
+    metric: Annotated[str | None, Option(help=f"One of {_METRICS}; calibration.")] = None,
     positive: flags.Positive = None,
     threshold: flags.Threshold = None,
     beta: Beta = 1.0,
@@ -37,8 +38,11 @@ def weak_spots(
     distinct: flags.Distinct = True,
     rows: flags.Rows = None,
 ) -> "tr.Segments":
-    """Find the segments in which a model does worst."""
-    return search_with_rows(tr.find_weak_spots, **locals())
+    """Find the segments in which a model does worst, or worse than an older one."""
+    given = dict(locals())
+    if against and score and "," in score and (prediction is None or metric in ("auc", "log_loss")):
+        given["against"] = against.split(",")
+    return search_with_rows(tr.find_weak_spots, **given)
 
 
 def metrics(

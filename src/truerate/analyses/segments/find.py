@@ -1,4 +1,4 @@
-"""`find_segments` and `find_weak_spots`."""
+"""`find_segments`, and the search that `find_weak_spots` shares with it."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -6,22 +6,16 @@ from typing import Any, Literal
 from truerate.analyses.adjustment import adjusted
 from truerate.analyses.segments.flagged import Referee
 from truerate.analyses.segments.result import Segments
-from truerate.analyses.segments.watched import watched_labels
 from truerate.analyses.shares.flags import Checked, read_checked
 from truerate.data.load import load
 from truerate.data.table import Names
 from truerate.errors import (
-    check_fraction,
-    check_number,
-    check_positive,
     check_strength,
 )
 from truerate.measures.base import Aims, Counted, Measure, cell_rows
-from truerate.measures.model_metrics import METRICS, metric_measure
 from truerate.measures.rate import Rate
 from truerate.measures.registry import choose_measure
 from truerate.outcomes.observations import Observations
-from truerate.outcomes.predictions import read_predictions
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.results.definition import definition
@@ -109,64 +103,10 @@ def find_segments(
     if checked := read_checked(labelled, failure, truth, weight):
         result = _search_flags(observed, checked, options, aims)
     else:
-        result = _search(observed, measure, options, baseline, targeted=expected is not None)
-    return replace(result, definition=definition(inputs))
-
-
-@recorded
-def find_weak_spots(
-    data: Any,
-    truth: Any = None,
-    prediction: Any = None,
-    *,
-    score: Names = None,
-    metric: str | None = None,
-    positive: Any = None,
-    threshold: float | None = None,
-    beta: float = 1.0,
-    columns: Names = None,
-    exclude: Names = None,
-    where: str | None = None,
-    depth: int = 3,
-    top: int = 10,
-    strength: float | Literal["auto"] = "auto",
-    alpha: float = 0.05,
-    sort: Literal["smoothed", "excess"] = "smoothed",
-    baseline: float | None = None,
-    unit: Names = None,
-    lowest: bool = False,
-    distinct: bool = True,
-) -> Segments:
-    """Find the distinct, significant segments in which a model does worst.
-
-    The metrics and their arguments are those of `group_metrics`, and the options those of
-    `find_segments`; `lowest` finds where the model does best. The default metric is accuracy for
-    labels, AUC for scores alone, and MAE for a regression. `bias` is sought in both directions.
-
-    >>> table = {"site": ["a", "b"] * 200, "y": [1] * 400, "y_hat": [1, 0, 1, 1] * 100}
-    >>> worst = find_weak_spots(table, "y", "y_hat", metric="recall").segments[0]
-    >>> worst.description, worst.value
-    ('site = b', 0.5)
-    """
-    options = Options(columns, exclude, depth, top, alpha, sort, distinct, unit)
-    given, beta = check_strength(strength), check_positive("beta", beta)
-    advance("Reading", 0)
-    asked = [] if metric is None else [metric]
-    scope = options.scope(load(data, per_row=(truth, prediction)), where)
-    model = read_predictions(scope, truth, prediction, score, threshold, positive, asked)
-    metric = metric or model.default_metric(by_score=prediction is None and threshold is None)
-    if baseline is not None:
-        baseline = (check_fraction if METRICS[metric].wording.in_percent else check_number)(
-            "baseline", baseline
+        result = search_segments(
+            observed, measure, options, baseline, targeted=expected is not None
         )
-    model.check_positive([metric])
-    measure = metric_measure(model, metric, beta, Aims(baseline, given, lowest))
-    # Columns that were asked for by name are searched whatever they restate.
-    options = replace(options, watched=watched_labels(model) if columns is None else ())
-    inputs = {"truth": truth, "prediction": prediction, "score": score}
-    return replace(
-        _search(model.observed, measure, options, baseline), definition=definition(inputs)
-    )
+    return replace(result, definition=definition(inputs))
 
 
 def _search_flags(
@@ -186,7 +126,7 @@ def _search_flags(
     flagged, rows = observed.census.totals
     referee = Referee(checked, float(checked.overall.true(flagged / rows)), baseline, lowest)
     usual = None if baseline is None else float(checked.overall.flagged(baseline))
-    flags = _search(
+    flags = search_segments(
         observed,
         Rate(observed.census.totals, aims._replace(baseline=usual)),
         # The classifier's faults must not take the places of real segments.
@@ -197,7 +137,7 @@ def _search_flags(
     return referee.correct(flags, options.sort, options.top)
 
 
-def _search(
+def search_segments(
     observed: Observations,
     measure: Measure,
     options: Options,
@@ -234,6 +174,7 @@ def _search(
         _labels=found.labels,
         _intersections=found.intersections,
         _explanations=found.explanations,
+        _effect=found.effect,
     )
 
 

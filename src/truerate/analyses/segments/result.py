@@ -8,6 +8,12 @@ from typing import Any
 import polars as pl
 
 from truerate.analyses.segments import page as parts
+from truerate.analyses.segments.diagnosis import (
+    DIAGNOSIS_NOTE,
+    WeakSpot,
+    diagnosis_cell,
+    diagnosis_summary,
+)
 from truerate.errors import listing
 from truerate.measures.estimate import Totals
 from truerate.measures.wording import Wording
@@ -41,9 +47,15 @@ class Segments(Result):
     """The value on the whole table: a number or, for a mix, the share of each category."""
     overall_without_giveaways: float | None = optional()
     """The value outside the giveaways' rows, if some segments stand out only from that."""
+    old_overall: float | None = optional()
+    difference: float | None = optional()
+    difference_low: float | None = optional()
+    difference_high: float | None = optional()
+    """With `against`: the old model's value, and `overall` less that, with its 95% interval."""
     baseline: float | None
     beyond_target: bool | None = optional()
-    """With `baseline` or `expected`: whether the table as a whole is significantly beyond it."""
+    """Whether the table as a whole is significantly beyond its `baseline` or `expected`, is
+    miscalibrated, or has a worse value than the old model's."""
     strength: float
     """The prior's weight in the smoothed values, in rows."""
     segments: list[Segment]
@@ -76,6 +88,10 @@ class Segments(Result):
     _labels: list[str]
     _intersections: bool
     _explanations: list[Explanation]
+    _effect: float = 1.0
+    """The design effect of the whole table's value."""
+    _whole_table: str = ""
+    """A sentence on the whole table, if the measure has its own."""
 
     @property
     def alarming(self) -> bool:
@@ -115,8 +131,10 @@ class Segments(Result):
         sections = [
             self._section(title, segments) for title, segments in listed.items() if segments
         ]
-        headline = self._headline()
-        if self.beyond_target:
+        headline = self._headline() + diagnosis_summary(self._diagnosed)
+        if self._whole_table:
+            headline = f"{self._whole_table} {headline}"
+        elif self.beyond_target:
             side = "beats" if self._wording.lowest else "misses"
             bar = "expectation" if self.baseline is None else "baseline"
             headline = f"The table as a whole {side} its {bar}. {headline}"
@@ -143,6 +161,12 @@ class Segments(Result):
     @property
     def _totals(self) -> Totals:
         return Totals(self.rows, self.failures, self.exposure, self.expected)
+
+    @property
+    def _diagnosed(self) -> list[WeakSpot]:
+        """The segments whose diagnosis adds to what the search found."""
+        spots = [segment for segment in self.segments if isinstance(segment, WeakSpot)]
+        return [spot for spot in spots if spot.diagnosis and self.measure != "calibration"]
 
     def _headline(self) -> str:
         if not self._searched:
@@ -176,6 +200,8 @@ class Segments(Result):
 
     def _notes(self) -> list[str]:
         notes = search_notes(self.found - len(self.segments), self.more, self.exhaustive)
+        if self._diagnosed:
+            notes.append(DIAGNOSIS_NOTE)
         if self._intersections and self._wording.has_drivers:
             notes.append(
                 "Several segments are intersections of the same few conditions. To see each"
@@ -191,7 +217,9 @@ class Segments(Result):
     def _section(self, title: str, segments: list[Segment]) -> Section:
         numbered, wording = segments is self.segments, self._wording
         labels = self._labels if numbered else [segment.description for segment in segments]
-        remarks = [wording.remarks(segment, self.overall) for segment in segments]
+        remarks = [
+            wording.remarks(segment, self.overall) | diagnosis_cell(segment) for segment in segments
+        ]
         cells = [
             wording.cells(segment) | {"p": p_value(segment.p_value)} | words
             for segment, words in zip(segments, remarks, strict=True)
