@@ -89,7 +89,7 @@ class ComparisonWording(Wording):
         return f"{self.noun} goes from {cells['old']} to {cells['new']}"
 
     def why_nothing(self, totals: Totals) -> str:
-        return f"in no segment does it clearly do {'better' if self.lowest else 'worse'}"
+        return f"no segment has a clear {'gain' if self.lowest else 'loss'} of its own"
 
     def whole_table(self, whole: Estimate, worsening: float) -> str:
         """`worsening` is 1 if a higher value is worse, and −1 if a lower one is."""
