@@ -117,3 +117,12 @@ def test_a_mix_has_no_verdict():
     assert (
         verdicts({"site": [0] * 50 + [1] * 50, "code": ["a"] * 50 + ["b"] * 50}, mix="code") == {}
     )
+
+
+def test_a_long_table_has_room_for_both_verdicts():
+    failures = np.array([3000] * 60 + [1000] * 130 + [200] * 5)
+    table = {"site": np.tile(np.arange(195), 2), "failed": np.repeat([1, 0], 195)}
+    table["n"] = np.concatenate([failures, 10_000 - failures])
+    view = tr.group_rates(table, "failed = 1", "site", count="n").view()
+    assert [row[-1] for row in view.sections[0].rows] == ["worse"] * 45 + ["better"] * 5
+    assert view.notes[0].startswith("Shown: 50 of 195 groups")
