@@ -9,6 +9,7 @@ from helpers import selected
 from typer.testing import CliRunner
 
 import truerate as tr
+from benchmarks.change_tables import log_table
 from truerate.cli import app
 
 ROWS = 12_000
@@ -237,3 +238,43 @@ def test_the_command_compares_files_in_each_format(tmp_path, kind):
     assert table["description"].to_list() == ["all rows", "host = c"]
     assert "where host = c." in run(*command, "--report", tmp_path / "report.html").stdout
     assert "#1 against the rest" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def days_of_hosts(seed, chance, rows=25_000):
+    """Five days of ten hosts, whose failures have `chance(rng, day, host)`."""
+    rng = np.random.default_rng(seed)
+    day, host = rng.integers(0, 5, rows), rng.integers(0, 10, rows)
+    failed = rng.random(rows) < chance(rng, day, host)
+    return pl.DataFrame({"day": day, "host": np.char.add("h", host.astype(str)), "failed": failed})
+
+
+@pytest.mark.parametrize("hosts_apart", [0, 1])
+def test_wobble_over_four_earlier_periods_is_no_change(hosts_apart):
+    def chance(rng, day, host):
+        return 0.05 * rng.lognormal(0, 0.15, (5, 10))[day, host * hosts_apart]
+
+    tables = (days_of_hosts(seed, chance) for seed in range(120))
+    assert sum(tr.find_changes(table, "failed", since=4).changed for table in tables) <= 6
+
+
+def test_an_incident_that_began_before_it_was_noticed_is_found():
+    table = days_of_hosts(0, lambda _, day, host: np.where((day >= 3) & (host == 2), 0.2, 0.03))
+    found = tr.find_changes(table, "failed", since=4)
+    assert [segment.description for segment in found.segments] == ["host = h2"]
+    assert found.segments[0].after == pytest.approx(0.2, rel=0.2)
+
+
+def test_a_host_that_dies_after_a_history_without_failures_is_named():
+    table = days_of_hosts(0, lambda _, day, host: (day == 4) & (host == 2))
+    (segment,) = tr.find_changes(table, "failed", since=4).segments
+    assert (segment.description, segment.before, segment.after) == ("host = h2", 0, 1)
+
+
+def test_a_table_of_only_a_time_and_the_failure_can_change():
+    table = days_of_hosts(0, lambda _, day, host: np.where(day == 4, 0.15, 0.05)).drop("host")
+    assert tr.find_changes(table, "failed", since=4).everywhere == pytest.approx(3, rel=0.15)
+
+
+def test_the_swing_of_a_single_day_is_no_change():
+    tables = (log_table("none", seed, 30_000, cycle=0.5)[0] for seed in range(8))
+    assert not any(tr.find_changes(table, "failed").changed for table in tables)

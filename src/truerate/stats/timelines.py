@@ -21,7 +21,7 @@ _PRIOR_FREEDOM = 20.0
 _ALREADY_HIGH = 1.3
 """Of few earlier periods, one whose rate is this many times their median is an episode of its own.
 An incident has often begun before it is noticed, or comes and goes."""
-_DOUBT = 0.1
+_DOUBT = 0.02
 """The chance that a long timeline wobbles by more than it is taken to."""
 _ORDINARY = 0.2
 """A wobble, as a share of the rate, that is assumed unless the data rules it out."""
@@ -133,7 +133,7 @@ class Timeline:
         a short one."""
         periods, share = len(self.trials), self.trials[slice(*interval)].sum() / self.trials.sum()
         if interval.stop == periods:
-            return math.log(min(periods, 30))
+            return math.log(min(periods, 60))
         return math.log(min(periods**2 / 2, 150 / max(share, 1e-9)))
 
 
