@@ -69,9 +69,10 @@ def metrics(
     against: flags.Against = None,
 ) -> "tr.GroupMetrics":
     """Give each group's model metrics, raw and smoothed, with intervals and gaps."""
+    given = dict(locals())
     if against and score and len(score) > 1:
-        return tr.group_metrics(**locals() | {"against": against.split(",")})
-    return tr.group_metrics(**locals())
+        given["against"] = against.split(",")
+    return tr.group_metrics(**given)
 
 
 def drift(

@@ -8,6 +8,7 @@ from truerate.arrays import Ints
 from truerate.measures.model_metrics import GROUP_METRICS, metric_wording
 from truerate.report.view import Intervals, Section, counted
 from truerate.results.groups import key_dicts, key_label, shown
+from truerate.stats.metrics import divided
 
 _HEADER = ["old", "new", "difference", "95% interval", "verdict"]
 _MOST_LOSSES = 20
@@ -49,16 +50,22 @@ def comparison_view(
         return headline, sections, notes
 
     keys, title = key_dicts(by), ", ".join(by.columns)
-    losses = np.argwhere(worse[:, :-1].T)
-    if len(losses) and len(names) > 1:
-        listed = [
-            [key_label(keys[at]), nouns[names[metric]], *cells(names[metric], at)[:-1]]
-            for at, metric in losses[:_MOST_LOSSES]
-        ]
-        sections.append(Section("Surely worse", [title, "metric", *_HEADER[:-1]], listed))
-        if len(losses) > _MOST_LOSSES:
+    if worse[:, :-1].any() and len(names) > 1:
+        _, _, change, low, high = np.stack(list(comparison.figures.values()), axis=1)
+        clarity = np.where(worse, divided(abs(change), high - low), 0)[:, :-1]
+        losers = np.argsort(-clarity.max(axis=0), kind="stable")[: clarity.any(axis=0).sum()]
+        listed = []
+        for at in losers[:_MOST_LOSSES]:
+            first, *others = np.argsort(-clarity[:, at], kind="stable")[: worse[:, at].sum()]
+            also = [nouns[names[other]] for other in others]
+            also[2:] = [f"{len(also) - 2} more"] if len(also) > 3 else also[2:]
+            loss = cells(names[first], at)[:-1]
+            listed.append([key_label(keys[at]), nouns[names[first]], *loss, ", ".join(also)])
+        header = [title, "metric", *_HEADER[:-1], "also worse in"]
+        sections.append(Section("Each group's clearest loss", header, listed))
+        if len(losers) > _MOST_LOSSES:
             notes.append(
-                f"{_MOST_LOSSES} of {len(losses):,} losses are shown; JSON and CSV have all."
+                f"Of the groups that lost, {_MOST_LOSSES} are shown; JSON and CSV have all."
             )
     figures = comparison.figures[main]
     gain = figures[2, :-1] * (-1 if GROUP_METRICS[main].better in ("low", "zero") else 1)
