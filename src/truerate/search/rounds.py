@@ -156,6 +156,9 @@ def _round(
         :_PLAIN_SEEDS
     ]
     chosen = dict.fromkeys(seed for _, seed, _ in picks)
+    # A stretch of time that was only wander must not swallow a true seed. Any other refuted segment
+    # accounts for the seeds that hold it, and they are to grow into it and fall with it.
+    barred = barred if context.wandering else ()
     refined = in_step(context.source, [refine(context, seed, broad, barred) for seed in chosen])
     if not (shapes := [shape for shape in dict.fromkeys(refined) if shape.rule]):
         return []
