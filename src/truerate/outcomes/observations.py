@@ -1,6 +1,6 @@
 """The rows that are analysed, and the numbers that each of them adds to a measure."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -89,7 +89,8 @@ class Observations:
     ) -> None:
         """`set_aside` holds the columns that `observe` reads, each with its reason."""
         self.data, self.set_aside = scope.data, set_aside
-        self._scope, self._selected, self._observe = scope, selected, observe
+        self.scope, self._selected, self.observe = scope, selected, observe
+        self._defining = list(set_aside)
         self._further: Callable[[Observed], Floats] | None = None
         self._first = self._completed(())
         if (census := self._first.total(lambda pair: pair[1])) is None:
@@ -119,9 +120,16 @@ class Observations:
         the given reasons. One pass."""
         extended = copy(self)
         extended._further, extended.set_aside = further, self.set_aside | columns
+        extended._defining = [*self._defining, *columns]
         totals = extended.values.sum(lambda values: values.sum(axis=1))
         extended.census = self.census._replace(totals=totals)
         return extended
+
+    def searching(self, columns: Collection[str]) -> "Observations":
+        """The same rows, with these of the columns that define them no longer set aside."""
+        rows = copy(self)
+        rows.set_aside = {name: why for name, why in self.set_aside.items() if name not in columns}
+        return rows
 
     def tables(self, columns: Iterable[str]) -> Batches[Table]:
         return self.batches(columns).map(lambda batch: batch.table)
@@ -132,8 +140,8 @@ class Observations:
 
     def _completed(self, columns: Iterable[str]) -> Batches[tuple[Observed, Census]]:
         tables, observe = (
-            self._scope.tables(self._selected, [*self.set_aside, *columns]),
-            self._observe,
+            self.scope.tables(self._selected, list(dict.fromkeys([*self._defining, *columns]))),
+            self.observe,
         )
         return tables.map(lambda table: _complete(observe(table)))
 

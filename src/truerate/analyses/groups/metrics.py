@@ -11,7 +11,7 @@ from truerate.analyses.groups.comparison import compare
 from truerate.analyses.groups.gaps import BoundedGroups, Bounds, changed_bounds
 from truerate.analyses.groups.label_figures import Found, Key, of_labels
 from truerate.analyses.groups.metrics_result import GroupMetrics
-from truerate.analyses.groups.model_rows import ModelParts, observe_together
+from truerate.analyses.groups.model_rows import ModelParts
 from truerate.analyses.groups.rankings import Ranking, rank_scores
 from truerate.arrays import Floats
 from truerate.counting.groups import Moments
@@ -31,6 +31,7 @@ from truerate.outcomes.predictions import (
     log_losses,
     read_predictions,
 )
+from truerate.outcomes.side_by_side import observe_together
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.stats.metrics import Figures, between
@@ -130,7 +131,7 @@ def group_metrics(
         except InputError as error:
             raise InputError(f"against: {error}") from None
         wanted = [name for name in wanted if _READ_AS.get(name, name) in older[0].metrics]
-    observed = observe_together(scope, [model, *older], weights)
+    observed = observe_together([model, *older], weights)
 
     def grouped(columns: list[str]) -> Grouping:
         return group_together({"new": (observed.tables(columns), columns)}, columns)["new"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,46 +10,10 @@ import numpy as np
 from truerate.arrays import Amounts, Floats, Ints
 from truerate.batches.base import Batches
 from truerate.counting.groups import Moments, Parts, Placed
-from truerate.data.table import Table
-from truerate.errors import InputError
 from truerate.features.grouping import Grouping
-from truerate.outcomes.numbers import NumberInput
-from truerate.outcomes.observations import Observations, Observed, Scope
+from truerate.outcomes.observations import Observations
 from truerate.outcomes.predictions import Predictions, class_codes
 from truerate.stats.metrics import Marginals, divided
-
-_WEIGHT_RANGE = 1e-100, 1e100
-"""Within it, sums of squared weights neither overflow nor vanish."""
-
-
-def observe_together(
-    scope: Scope, models: Sequence[Predictions], weight: NumberInput | None
-) -> Observations:
-    """The rows that every model has. Their values are each model's in turn, and then the weight."""
-    if len(models) == 1 and weight is None:
-        return models[0].observed
-    set_aside = {name: why for model in models for name, why in model.observed.set_aside.items()}
-    set_aside |= weight.set_aside if weight else {}
-    observe = partial(_observe, [model.observed._observe for model in models], weight)
-    try:
-        return Observations(scope, scope.selected(set_aside), set_aside, observe)
-    except InputError as error:
-        if weight and str(error).startswith("no row can be analysed"):
-            raise InputError(f'{error}, or has 0 for weight "{weight.words}"') from None
-        raise
-
-
-def _observe(
-    models: list[Callable[[Table], Observed]], weight: NumberInput | None, table: Table
-) -> Observed:
-    values = [observe(table).values for observe in models]
-    if weight is None:
-        return Observed(table, np.vstack(values))
-    weights, (least, most) = weight.read(table), _WEIGHT_RANGE
-    weight.refuse(table, weights < 0, "cannot be negative")
-    extreme = (weights > most) | ((weights > 0) & (weights < least))
-    weight.refuse(table, extreme, f"must be 0 or from {least:g} to {most:g}")
-    return Observed(table, np.vstack([*values, weights]), weights)
 
 
 class ModelRows(NamedTuple):

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from truerate.analyses.segments.diagnosis import WeakSpot, diagnosed
 from truerate.analyses.segments.find import search_segments
-from truerate.analyses.segments.model_rows import Searching, SideBySide
 from truerate.analyses.segments.result import Segments
 from truerate.analyses.segments.watched import watched_labels
 from truerate.data.load import load
@@ -26,6 +25,7 @@ from truerate.measures.comparison import Comparison
 from truerate.measures.model_metrics import METRICS, metric_measure, metric_wording
 from truerate.measures.paired_losses import PAIRED_METRICS, paired
 from truerate.outcomes.predictions import SCORE_METRICS, Predictions, read_predictions
+from truerate.outcomes.side_by_side import observe_together
 from truerate.progress import advance
 from truerate.results.base import recorded
 from truerate.results.definition import definition
@@ -163,7 +163,7 @@ def _calibration(model: Predictions, scores: list[str], aims: Aims, options: Opt
         )
     measure = Calibration(model.labels.positive, aims)
     # Scores may be wrong only where they are high, so they are searched like any other column.
-    observed = Searching(model.observed, scores)
+    observed = model.observed.searching(scores)
     leaks = [label for label in options.watched if not label.numbers_only]
     result = search_segments(
         observed, measure, replace(options, watched=leaks), None, targeted=True
@@ -182,7 +182,7 @@ def _two_models(
     new: Predictions, old: Predictions, metric: str, aims: Aims, options: Options
 ) -> Segments:
     new.check_positive([metric])
-    observed = SideBySide(new.observed, old.observed)
+    observed = observe_together([new, old])
     losses = paired(metric, new, old, observed.values)
     measure = Comparison(metric, metric_wording(metric, 1.0), losses, aims)
     result = search_segments(observed, measure, options, None, targeted=True)
