@@ -145,6 +145,8 @@ class Batch:
 
 def _as_sums(sums: Sequence[Amounts]) -> list[_Sum]:
     """An array that stands several times is held once."""
+    # The rows of an array are new objects at each visit, so they are listed to keep their ids.
+    sums = list(sums)
     made = {id(amounts): amounts for amounts in sums}
     held = {key: _Sum.of(amounts) for key, amounts in made.items()}
     return [held[id(amounts)] for amounts in sums]
