@@ -68,8 +68,8 @@ def _check_complementary(names: Sequence[str], first: Floats, second: Floats) ->
         raise InputError(
             f"score names {listing(names)}, but {first[row]:.3g} and {second[row]:.3g} in one row"
             " do not add up to 1, as the scores of two classes do. Give only the positive class's"
-            " column, and another model's as against; with more classes, give a column for each"
-            " class"
+            " column, and compare two models with against; with more classes, give a column for"
+            " each class"
         )
 
 
