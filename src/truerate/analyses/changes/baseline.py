@@ -44,7 +44,7 @@ class Baseline:
         selection = ForwardSelection(
             context, round(context.pool[-1]), _TERMS, scanned=depth, thorough=False
         )
-        response, features = selection.response, len(selection.features)
+        features = len(selection.features)
         baseline = cls(selection.run(), selection.variance, features)
         if not response.is_count or depth == 1:
             return baseline

@@ -50,10 +50,8 @@ Pair = tuple[float, float]
 @dataclass(frozen=True)
 class Part:
     rule: Rule
-    outside: tuple[Rule, ...]
-    """The parts found before it, whose rows it leaves out."""
     sums: Floats
-    """By period."""
+    """By period, without the rows of the parts found before it."""
     shift: Shift
     p_value: float
 
@@ -68,7 +66,7 @@ class Locator:
         )
         self._context = within(comparison.context, Rows((in_periods(comparison.context, inside),)))
         self._screen = replace(comparison.measure.screens[0], flipped=False)
-        whole = comparison.rates(comparison.whole)
+        self._whole = whole = comparison.rates(comparison.whole)
         line, _ = whole.without_cycles(history)
         cycle = line.trials[inside].sum() / whole.trials[inside].sum()
         failures = max(line.failures[history].sum(), 0.5)
@@ -139,7 +137,7 @@ class Locator:
         ]
         return list(dict.fromkeys(rules))
 
-    def _pairs(self, selections: list[Rows]) -> list[tuple[float, float]]:
+    def _pairs(self, selections: list[Rows]) -> list[Pair]:
         counts = self._context.source.count([self._context.totals(rows) for rows in selections])
         return [(float(k), float(n)) for k, n in map(self._screen.pair, counts)]
 
@@ -255,13 +253,13 @@ class Locator:
         if not removed and self._holds_the_move(line):
             # The whole table's move needs no correction for the choice of a rule.
             p_value = min(max(shift.p_value(), overall.p_value(math.log(2))), p_value)
-        return Part(rule, removed, sums, shift, p_value) if p_value <= self._alpha else None
+        return Part(rule, sums, shift, p_value) if p_value <= self._alpha else None
 
     def _holds_the_move(self, line: Timeline) -> bool:
         """Whether a part has most of the whole table's excess."""
         part, whole = (
             each.failures[self._inside].sum() - each.trials[self._inside].sum() * self._usual
-            for each in (line, self._comparison.rates(self._comparison.whole))
+            for each in (line, self._whole)
         )
         return bool(whole and part / whole > 0.5)
 
